@@ -1,0 +1,101 @@
+# make            build the programs into $(BUILDDIR)
+# make check      run the tests; check-full adds the exhaustive ones
+# make lint       formatters, analysers and a build with -Werror
+# make bench      measure collmark itself
+# make install    into $(DESTDIR)$(PREFIX)
+
+VERSION := 0.1.0
+BUILDDIR ?= build
+PREFIX ?= /usr/local
+NAME_SUFFIX ?=
+MPICC ?= $(if $(MPI_HOME),$(firstword $(wildcard $(MPI_HOME)/bin/mpicc) mpicc),mpicc)
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
+INCLUDES := -I. -Isrc -Isrc/include -D_GNU_SOURCE -DCOLLMARK_VERSION='"$(VERSION)"'
+ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(INCLUDES) $(PACKAGE_FLAGS) $(CPPFLAGS) $(CFLAGS)
+ALL_CXXFLAGS = -std=c++17 -pthread $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CXXFLAGS)
+PACKAGE_FLAGS := $(shell pkg-config --cflags hwloc jansson 2>/dev/null)
+LIBS := $(shell pkg-config --libs hwloc jansson 2>/dev/null || echo -lhwloc -ljansson) \
+        -pthread -ldl -lm
+
+OBJ := $(BUILDDIR)/obj
+LIBRARY := $(OBJ)/libcollmark.a
+SETTINGS := $(OBJ)/settings
+COLLECTIVES := $(shell sed -n 's/^COLLECTIVE(\(.*\))/\1/p' collectives/registry.def)
+PROGRAMS := $(COLLECTIVES:%=$(BUILDDIR)/%_perf$(NAME_SUFFIX))
+
+# Each build.mk adds to these.
+SOURCES := $(wildcard src/core/*.c src/device/*.c src/backend/*.c src/backend/mpi/*.c \
+             src/verify/*.c src/topology/*.c collectives/*.c report/*.c bench/*.c bench/engine/*.c) \
+           $(filter-out %/main.c,$(wildcard bench/perf/*.c))
+OBJECTS :=      # for the library, made by rules of their own
+PLUGINS :=
+TEST_BUILDS :=
+TIDY_FLAGS :=   # what clang-tidy needs beyond the common flags
+TIDY_SKIP :=    # sources that need headers which this machine lacks
+FOUND :=        # whatever, when it changes, calls for a rebuild
+BUILT := mpi
+LEFT_OUT :=     # quoted sentences
+
+.PHONY: all install uninstall clean FORCE
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+
+-include src/device/cuda/build.mk src/backend/nccl/build.mk src/topology/nvml/build.mk
+-include src/backend/gloo/build.mk src/plugins/shm/build.mk
+-include tests/build.mk tests/standin/build.mk scripts/gpu.mk scripts/develop.mk
+
+all: $(PROGRAMS) $(PLUGINS)
+	@echo "Built $(words $(PROGRAMS)) programs in $(BUILDDIR)/ with the backends: $(strip $(BUILT))"
+	@for sentence in $(LEFT_OUT); do echo "$$sentence"; done
+
+# Rewritten only when it changes, so that other flags or another MPI rebuild everything.
+SETTINGS_TEXT := $(MPICC) $(CC) $(CXX) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(CXXFLAGS) $(FOUND)
+$(SETTINGS): FORCE
+	@command -v $(firstword $(MPICC)) >/dev/null || \
+	  { echo "No $(MPICC): run scripts/quickstart, or set MPICC or MPI_HOME." >&2; exit 1; }
+	@mkdir -p $(@D)
+	@echo '$(SETTINGS_TEXT)' | cmp -s - $@ || echo '$(SETTINGS_TEXT)' >$@
+
+# These loops are written for the vectoriser, and their arithmetic must not be fused.
+$(OBJ)/src/verify/%.o $(OBJ)/src/backend/arithmetic%.o: ALL_CFLAGS += -O3 -ffp-contract=off
+
+$(OBJ)/%.o: %.c $(SETTINGS)
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(MPICC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(LIBRARY): $(SOURCES:%.c=$(OBJ)/%.o) $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(PROGRAMS): $(BUILDDIR)/%_perf$(NAME_SUFFIX): bench/perf/main.c $(LIBRARY)
+	@echo "  LD  $@"
+	@$(MPICC) $(ALL_CFLAGS) -DPROGRAM_COLLECTIVE='"$*"' $^ $(LDFLAGS) $(LIBS) -o $@
+
+MANUAL := $(wildcard man/*.[1357])
+ROOT := $(DESTDIR)$(PREFIX)
+
+install: all
+	install -d "$(ROOT)/bin" "$(ROOT)/lib/collmark" "$(ROOT)/include/collmark"
+	install $(PROGRAMS) "$(ROOT)/bin"
+	$(if $(PLUGINS),install -m 644 $(PLUGINS) "$(ROOT)/lib/collmark")
+	install -m 644 src/include/collmark/backend.h "$(ROOT)/include/collmark"
+	for page in $(notdir $(MANUAL)); do \
+	  install -D -m 644 man/$$page "$(ROOT)/share/man/man$${page##*.}/$$page" || exit; done
+	for program in $(notdir $(PROGRAMS)); do \
+	  ln -sf collmark-perf.1 "$(ROOT)/share/man/man1/$$program.1" || exit; done
+
+uninstall:
+	for program in $(notdir $(PROGRAMS)); do \
+	  rm -f "$(ROOT)/bin/$$program" "$(ROOT)/share/man/man1/$$program.1"; done
+	for page in $(notdir $(MANUAL)); do rm -f "$(ROOT)/share/man/man$${page##*.}/$$page"; done
+	rm -f "$(ROOT)/include/collmark/backend.h" "$(ROOT)"/lib/collmark/libcollmark-*.so
+	rmdir "$(ROOT)/include/collmark" "$(ROOT)/lib/collmark" 2>/dev/null || true
+
+clean:
+	rm -rf $(OBJ) $(PROGRAMS) $(addprefix $(BUILDDIR)/,plugins tests lint)
+
+-include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
