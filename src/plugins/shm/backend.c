@@ -1,0 +1,124 @@
+/* The plug-in's entry points. See collmark-shm(7). */
+#include "blocks.h"
+
+#include <stdlib.h>
+
+static const char *version(void) {
+    return COLLMARK_VERSION;
+}
+
+static void dispose(struct context *context) {
+    segment_close(context);
+    free(context->peers);
+    free(context);
+}
+
+static enum collmark_status create(const struct collmark_setup *setup, void **result) {
+    struct context *context = malloc(sizeof *context);
+    struct peer *peers = calloc((size_t)setup->ranks, sizeof *peers);
+    if (!context || !peers) {
+        free(context);
+        free(peers);
+        return setup->host->fail(COLLMARK_INTERNAL_ERROR, "shm: out of memory");
+    }
+    *context = (struct context){.setup = setup,
+                                .host = setup->host,
+                                .rank = setup->rank,
+                                .ranks = setup->ranks,
+                                .descriptor = -1,
+                                .peers = peers};
+    enum collmark_status status = segment_open(context, setup);
+    if (status == COLLMARK_OK)
+        *result = context;
+    else
+        dispose(context);
+    return status;
+}
+
+static enum collmark_status destroy(void *opaque) {
+    struct context *context = opaque;
+    const struct collmark_setup *setup = context->setup;
+    /* A rank that let go of the segment early would look dead to one that is still at work. */
+    char mine = 0, *all = malloc((size_t)setup->ranks);
+    enum collmark_status status =
+        all ? setup->all_gather(setup->group, &mine, all, 1)
+            : setup->host->fail(COLLMARK_INTERNAL_ERROR, "shm: out of memory");
+    free(all);
+    if (status != COLLMARK_OK)
+        return status;
+    progress_stop_helper(context);
+    messages_discard(context);
+    dispose(context);
+    return COLLMARK_OK;
+}
+
+static struct collmark_support supports(void *context, const struct collmark_operation *operation) {
+    (void)context;
+    if (operation->kind > COLLMARK_SENDRECV || operation->type > COLLMARK_ULONG ||
+        operation->reduction > COLLMARK_NO_REDUCTION || operation->call > COLLMARK_PERSISTENT ||
+        operation->layout > COLLMARK_LIST || operation->memory != COLLMARK_HOST_MEMORY)
+        return (struct collmark_support){COLLMARK_MISSING, 0, "shm has no such operation"};
+    /* What arrives could overwrite what has not left yet. */
+    bool separate = operation->kind == COLLMARK_SENDRECV || operation->kind == COLLMARK_ALLTOALLV;
+    return (struct collmark_support){COLLMARK_SUPPORTED, separate ? COLLMARK_NO_IN_PLACE : 0, NULL};
+}
+
+static enum collmark_status prepare(void *opaque, struct collmark_operation *operation) {
+    struct context *context = opaque;
+    if (operation->call != COLLMARK_BLOCKING) {
+        enum collmark_status status = progress_start_helper(context);
+        if (status != COLLMARK_OK)
+            return status;
+    }
+    struct task *task = calloc(1, sizeof *task);
+    if (!task)
+        return context->host->fail(COLLMARK_INTERNAL_ERROR, "shm: out of memory");
+    task->operation = operation;
+    if (!is_message(operation))
+        task->plan = blocks_plan(context, operation);
+    operation->state = task;
+    return COLLMARK_OK;
+}
+
+static void release(void *context, struct collmark_operation *operation) {
+    (void)context;
+    free(operation->state);
+    operation->state = NULL;
+}
+
+static enum collmark_status submit(void *context, const struct collmark_operation *operation,
+                                   collmark_work *work) {
+    if (work)
+        *work = operation->state;
+    return progress_submit(context, operation->state);
+}
+
+static enum collmark_status test(void *context, collmark_work work, bool *done) {
+    return progress_test(context, work, done);
+}
+
+static enum collmark_status wait_for(void *context, collmark_work work) {
+    return progress_wait(context, work);
+}
+
+static enum collmark_status sync_all(void *context, int local_rank) {
+    (void)local_rank;
+    return progress_wait(context, NULL);
+}
+
+const struct collmark_backend collmark_backend = {
+    .abi = COLLMARK_BACKEND_ABI,
+    .size = sizeof(struct collmark_backend),
+    .name = "shm",
+    .capabilities = COLLMARK_ASYNCHRONOUS | COLLMARK_ONE_HOST,
+    .version = version,
+    .create = create,
+    .destroy = destroy,
+    .supports = supports,
+    .submit = submit,
+    .test = test,
+    .wait = wait_for,
+    .sync = sync_all,
+    .prepare = prepare,
+    .release = release,
+};
