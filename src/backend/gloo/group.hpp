@@ -1,0 +1,56 @@
+// Agreement between the ranks of a group, while a context is made or destroyed.
+#ifndef COLLMARK_GLOO_GROUP_HPP
+#define COLLMARK_GLOO_GROUP_HPP
+
+#include <collmark/backend.h>
+
+#include <array>
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace collmark {
+
+// A call to collmark failed, and has recorded its own reason.
+struct HostFailure {
+    collmark_status status;
+};
+
+// Gloo starts its messages with a place in its source, which means nothing to a user.
+inline std::string reason(const std::exception &error) {
+    std::string text = error.what();
+    const size_t end = text.find("] ");
+    return text[0] == '[' && end != std::string::npos ? text.substr(end + 2) : text;
+}
+
+template <typename Record>
+std::vector<Record> all_gather(const collmark_setup &setup, const Record &mine) {
+    static_assert(std::is_trivially_copyable_v<Record>);
+    std::vector<Record> all(static_cast<size_t>(setup.ranks));
+    const collmark_status status = setup.all_gather(setup.group, &mine, all.data(), sizeof mine);
+    if (status != COLLMARK_OK)
+        throw HostFailure{status};
+    return all;
+}
+
+// Runs a step that does not communicate. If it throws at any rank, every rank throws the message
+// of the lowest such rank, so that none is left waiting and the error is printed once.
+template <typename Step> void together(const collmark_setup &setup, Step step) {
+    std::array<char, 400> message{};
+    try {
+        step();
+    } catch (const std::exception &error) {
+        std::snprintf(message.data(), message.size(), "rank %d: %s", setup.rank,
+                      reason(error).c_str());
+    }
+    for (const auto &other : all_gather(setup, message))
+        if (other[0])
+            throw std::runtime_error(other.data());
+}
+
+} // namespace collmark
+
+#endif
