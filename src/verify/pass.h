@@ -20,7 +20,10 @@ enum damage { DAMAGE_WRONG_VALUE, DAMAGE_OVERRUN, DAMAGE_INPUT_CHANGED, DAMAGE_K
 
 enum family {
     FAMILY_INTEGER_SUM,
+    FAMILY_INTEGER_MULSUM,
+    FAMILY_INTEGER_AVERAGE,
     FAMILY_FLOAT_SUM,
+    FAMILY_FLOAT_AVERAGE,
     FAMILY_INTEGER_PRODUCT,
     FAMILY_FLOAT_PRODUCT,
     FAMILY_EXTREME,
@@ -37,7 +40,7 @@ struct recipe {
     uint32_t carriers; /* the consecutive ranks, from the leader on, that carry an element */
     uint32_t mantissa_bits;
     uint32_t share_bits; /* a carrier's share is 2^share_bits, give or take less than that */
-    uint32_t averaged, premultiplied;
+    uint32_t premultiplied;
     uint64_t sign;                    /* the sign bit; 0 for unsigned types */
     uint64_t span;                    /* the bits of a result's magnitude that are hashed */
     uint64_t least;                   /* added to them, or to those that fall short of it */

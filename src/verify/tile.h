@@ -1,0 +1,110 @@
+/* Finds a tile of a pass, and derives its keys. For the host and the GPU alike. */
+#ifndef VERIFY_TILE_H
+#define VERIFY_TILE_H
+
+#include <string.h>
+
+#include "verify/pass.h"
+
+/* Inlined so that constant arguments pick the code, under the caller's instruction set. */
+#ifdef __CUDACC__
+#define VERIFY_INLINE static __device__ __forceinline__
+#else
+#define VERIFY_INLINE static inline __attribute__((always_inline))
+#endif
+
+/* One rank's part in the elements of a tile. An element's phase falls in one rank's arc: that rank
+ * leads it, and it and the ranks that follow, `carriers` in all, carry its value. */
+struct role {
+    uint32_t leads_from, leads_span;
+    uint32_t carries_from, carries_span;
+    /* Odd multipliers that turn an element's noise into that of this rank, of the next, and of the
+     * one after the last carrier. Differences between neighbours cancel in a reduction. */
+    uint64_t own, next, beyond;
+    uint32_t rank;
+};
+
+struct tile {
+    struct region region;
+    uint64_t slot;
+    uint64_t offset; /* within the region */
+    uint64_t address;
+    uint32_t bytes;
+    uint64_t key;
+    uint32_t phase_key, noise_keys[2];
+    struct role role;
+};
+
+/* The finaliser of SplitMix64. */
+VERIFY_INLINE uint64_t scramble(uint64_t value) {
+    value += UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return value ^ (value >> 31);
+}
+
+/* Steps of the golden ratio spread evenly, so a few elements per rank give every rank a lead. */
+#define PHASE_STEP 0x9e3779b9u
+
+VERIFY_INLINE uint32_t phase_of(uint32_t key, uint32_t element) {
+    return element * PHASE_STEP + key;
+}
+
+VERIFY_INLINE uint32_t hash_phase(uint32_t key, uint32_t phase) {
+    uint32_t bits = (phase ^ (phase >> 15) ^ key) * 0x85ebca6bu;
+    return bits ^ (bits >> 16);
+}
+
+VERIFY_INLINE uint32_t wrap_rank(const struct recipe *recipe, uint32_t rank) {
+    return rank >= recipe->ranks ? rank - recipe->ranks : rank;
+}
+
+VERIFY_INLINE struct role role_of(const struct recipe *recipe, uint64_t key, uint32_t rank) {
+    uint32_t next = wrap_rank(recipe, rank + 1);
+    uint32_t farthest_leader = wrap_rank(recipe, next + recipe->ranks - recipe->carriers);
+    uint32_t last_phase = next * recipe->arc - 1;
+    struct role role;
+    role.leads_from = rank * recipe->arc;
+    role.leads_span = last_phase - role.leads_from;
+    role.carries_from = farthest_leader * recipe->arc;
+    role.carries_span = last_phase - role.carries_from;
+    role.own = scramble(key + 1 + rank) | 1;
+    role.next = scramble(key + 1 + next) | 1;
+    role.beyond = scramble(key + 1 + wrap_rank(recipe, rank + recipe->carriers)) | 1;
+    role.rank = rank;
+    return role;
+}
+
+VERIFY_INLINE uint64_t region_of_tile(const struct pass *pass, uint64_t tile_in_slot) {
+    uint64_t low = 0;
+    uint64_t high = pass->region_count;
+    while (high - low > 1) {
+        uint64_t middle = (low + high) / 2;
+        if (pass->regions[middle].first_tile <= tile_in_slot)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+VERIFY_INLINE struct tile tile_of(const struct pass *pass, uint64_t number) {
+    struct tile tile;
+    tile.slot = number / pass->tiles_per_slot;
+    uint64_t in_slot = number - tile.slot * pass->tiles_per_slot;
+    tile.region = pass->regions[region_of_tile(pass, in_slot)];
+    tile.offset = (in_slot - tile.region.first_tile) * TILE_BYTES;
+    tile.address = tile.region.address + tile.slot * tile.region.stride + tile.offset;
+    uint64_t left = tile.region.bytes - tile.offset;
+    tile.bytes = left < TILE_BYTES ? (uint32_t)left : TILE_BYTES;
+
+    uint64_t key = scramble(scramble(pass->seed) + pass->first_operation + tile.slot);
+    tile.key = scramble(scramble(key + tile.region.stream) + tile.offset);
+    tile.phase_key = (uint32_t)tile.key;
+    tile.noise_keys[0] = (uint32_t)(tile.key >> 32);
+    tile.noise_keys[1] = (uint32_t)scramble(tile.key);
+    tile.role = role_of(&pass->recipe, tile.key, tile.region.rank);
+    return tile;
+}
+
+#endif
