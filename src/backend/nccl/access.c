@@ -1,0 +1,139 @@
+/* Who is using which communicator: groups, waiting for calls in progress, and aborting. */
+#include "context.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <time.h>
+#include <unistd.h>
+
+/* How long an abort waits for other threads to leave NCCL, and then for NCCL itself. */
+enum { LEAVE_MILLISECONDS = 500, ABORT_SECONDS = 5 };
+
+/* As NCCL's groups are, these are the thread's own. */
+static _Thread_local int group_depth;
+static _Thread_local struct nccl_rank *held;
+
+static void let_go(void) {
+    while (held) {
+        struct nccl_rank *rank = held;
+        held = rank->next_held;
+        atomic_store(&rank->held, false);
+    }
+}
+
+/* Returning a failure instead would race with the one that caused the abort for the exit status. */
+static void stop_if_aborted(const struct nccl_rank *rank) {
+    if (!atomic_load(&rank->context->aborted))
+        return;
+    let_go();
+    for (;;)
+        pause();
+}
+
+static status let_go_if_failed(status result) {
+    if (result != COLLMARK_OK)
+        let_go();
+    return result;
+}
+
+status nccl_enter(struct nccl_rank *rank) {
+    if (!atomic_exchange(&rank->held, true)) {
+        rank->next_held = held;
+        held = rank;
+    }
+    stop_if_aborted(rank);
+    return let_go_if_failed(nccl_select_gpu(rank));
+}
+
+static ncclResult_t state_of(const struct nccl_rank *rank) {
+    ncclResult_t state = ncclSuccess;
+    ncclResult_t result = nccl.asynchronous_error(rank->communicator, &state);
+    return result == ncclSuccess ? state : result;
+}
+
+/* NCCL_COMM_BLOCKING=0 makes any call return early, and the stream must not be used until then. */
+static ncclResult_t finish_held(void) {
+    for (const struct nccl_rank *rank = held; rank; rank = rank->next_held) {
+        ncclResult_t state = ncclSuccess;
+        while (rank->communicator && (state = state_of(rank)) == ncclInProgress) {
+            stop_if_aborted(rank);
+            sched_yield();
+        }
+        if (state != ncclSuccess)
+            return state;
+    }
+    return ncclSuccess;
+}
+
+status nccl_leave(ncclResult_t result, const char *action) {
+    if (group_depth > 0)
+        return let_go_if_failed(nccl_check(result, action));
+    if (result == ncclInProgress)
+        result = finish_held();
+    let_go();
+    return nccl_check(result, action);
+}
+
+status nccl_group_begin(void) {
+    TRY(nccl_check(nccl.group_start(), "start a group"));
+    group_depth++;
+    return COLLMARK_OK;
+}
+
+status nccl_group_end(const char *action) {
+    group_depth--;
+    return nccl_leave(nccl.group_end(), action);
+}
+
+status nccl_poll(struct nccl_rank *rank, bool *done) {
+    if (group_depth > 0)
+        return FAIL(COLLMARK_INTERNAL_ERROR, "waited for NCCL within a group, before it started");
+    TRY(nccl_enter(rank));
+    CUresult stream = cuda.stream_query(rank->stream);
+    /* Asked of a drained stream too, since NCCL's kernels may give up after an error. */
+    TRY(nccl_leave(state_of(rank), "finish an operation"));
+    *done = stream == CUDA_SUCCESS;
+    if (stream == CUDA_ERROR_NOT_READY)
+        return COLLMARK_OK;
+    return cuda_check(stream, "finish NCCL's work");
+}
+
+static bool wait_until_free(const struct nccl_context *context) {
+    const struct timespec millisecond = {.tv_nsec = 1000000};
+    int waited = 0;
+    for (int i = 0; i < context->setup->local_ranks; i++)
+        while (atomic_load(&context->local[i].held)) {
+            if (waited++ == LEAVE_MILLISECONDS)
+                return false;
+            nanosleep(&millisecond, NULL);
+        }
+    return true;
+}
+
+static void *abort_communicators(void *argument) {
+    struct nccl_context *context = argument;
+    for (int i = 0; i < context->setup->local_ranks; i++) {
+        struct nccl_rank *rank = &context->local[i];
+        if (rank->communicator && cuda.context_set(rank->gpu_context) == CUDA_SUCCESS)
+            nccl.abort(rank->communicator);
+    }
+    return NULL;
+}
+
+/* A communicator cannot be aborted under a thread that is stuck inside NCCL; the end of the process
+ * frees it instead. ncclCommAbort gets a thread of its own, because an open group would defer it,
+ * and because it waits for every CUDA graph that holds the communicator. */
+void nccl_abort(void *context) {
+    struct nccl_context *own = context;
+    let_go();
+    if (!own || atomic_exchange(&own->aborted, true) || !wait_until_free(own))
+        return;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, abort_communicators, own) != 0)
+        return;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += ABORT_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+}

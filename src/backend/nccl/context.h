@@ -1,0 +1,87 @@
+/* What the files of the NCCL backend share. */
+#ifndef BACKEND_NCCL_CONTEXT_H
+#define BACKEND_NCCL_CONTEXT_H
+
+#include "device/cuda/library.h"
+#include "library.h"
+
+#include <stdatomic.h>
+
+enum { TYPES = COLLMARK_ULONG + 1, CACHE_LINE = 64 };
+enum registration { REGISTER_NOTHING, REGISTER_BUFFERS, REGISTER_WINDOWS }; /* as -R counts */
+
+/* One local rank. One thread uses it at a time. */
+struct nccl_rank {
+    struct nccl_context *context;
+    int rank, ordinal;
+    CUdevice gpu;
+    CUcontext gpu_context;
+    CUstream stream;
+    ncclComm_t communicator;
+    void *barrier_word;
+
+    ncclRedOp_t mulsum[TYPES]; /* ncclSum until it is made */
+
+    /* For each peer, the tag last sent and last received, plus the `tag_base` of that time.
+     * Raising the base when the stream drains forgets them all at once. */
+    uint64_t *sent_tags, *received_tags;
+    uint64_t tag_base;
+
+    atomic_bool held; /* a thread is inside NCCL with it, or has it in an open group */
+    struct nccl_rank *next_held;
+    char apart_from_next[CACHE_LINE];
+};
+
+struct nccl_context {
+    const struct collmark_setup *setup;
+    struct nccl_rank *local;
+    int least_capability; /* in the whole group: 90 for sm_90 */
+    enum registration registration;
+    atomic_bool aborted;
+};
+
+/* access.c: every use of a communicator stands between nccl_enter() and nccl_leave(), which keeps
+ * an abort in another thread from freeing it meanwhile. */
+
+/* Also makes the rank's GPU current. After an abort it never returns, as the process is ending. */
+status nccl_enter(struct nccl_rank *rank);
+/* Takes the result of the call that was made. Outside a group it waits while that is in progress;
+ * within one, the rank stays held until the group ends. */
+status nccl_leave(ncclResult_t result, const char *action);
+/* These nest. */
+status nccl_group_begin(void);
+status nccl_group_end(const char *action);
+/* Whether the rank's stream has drained; an asynchronous error is a failure. */
+status nccl_poll(struct nccl_rank *rank, bool *done);
+void nccl_abort(void *context);
+
+/* lifetime.c */
+status nccl_create(const struct collmark_setup *setup, void **context);
+status nccl_destroy(void *context);
+
+/* support.c */
+struct collmark_support nccl_supports(void *context, const struct collmark_operation *operation);
+/* False, with bytes as the type, for one that this library and these GPUs can only move. */
+bool nccl_native_type(const struct nccl_context *context, enum collmark_type type,
+                      ncclDataType_t *native);
+
+/* operations.c */
+status nccl_prepare(void *context, struct collmark_operation *operation);
+status nccl_submit(void *context, const struct collmark_operation *operation, collmark_work *work);
+void nccl_forget_tags(struct nccl_rank *rank);
+
+/* memory.c */
+status nccl_allocate(void *context, int local_rank, size_t bytes, void **memory);
+status nccl_deallocate(void *context, int local_rank, void *memory);
+status nccl_enrol(void *context, int local_rank, void *memory, size_t bytes, void **handle);
+status nccl_withdraw(void *context, int local_rank, void *handle);
+
+static inline struct nccl_rank *nccl_local(void *context, int local_rank) {
+    return &((struct nccl_context *)context)->local[local_rank];
+}
+
+static inline status nccl_select_gpu(const struct nccl_rank *rank) {
+    return cuda_check(cuda.context_set(rank->gpu_context), "select the GPU");
+}
+
+#endif

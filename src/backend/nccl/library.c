@@ -1,0 +1,157 @@
+#include "library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifndef BUILD_NCCL_HOME
+#define BUILD_NCCL_HOME NULL
+#endif
+
+#define LIBRARY_NAME "libnccl.so.2"
+
+struct nccl_calls nccl;
+
+/* ncclConfig_t as of 2.30. Releases only append to it, and read no more of it than they know. */
+enum { CONFIGURATION_VERSION = 23000 };
+struct configuration {
+    size_t size;
+    unsigned magic, version;
+    int blocking, cluster_size, least_ctas, most_ctas;
+    const char *network;
+    int split_share, traffic_class;
+    const char *name;
+    int collnet, cta_policy, shrink_share, nvls_ctas;
+    int channels_per_peer, nvlink_centric;
+    int graph_usage, rma_contexts;
+    int most_peers, graph_ordering;
+};
+
+/* Whatever the header does know must agree with our declarations. */
+#define SAME_PLACE(ours, theirs) \
+    _Static_assert(offsetof(struct configuration, ours) == offsetof(ncclConfig_t, theirs), #theirs)
+SAME_PLACE(split_share, splitShare);
+#if NCCL_VERSION_CODE >= 22800
+SAME_PLACE(cta_policy, CTAPolicy);
+SAME_PLACE(nvlink_centric, nvlinkCentricSched);
+_Static_assert(TYPE_F8E4M3 == (int)ncclFloat8e4m3 && TYPE_F8E5M2 == (int)ncclFloat8e5m2, "fp8");
+_Static_assert(WINDOW_SYMMETRIC == NCCL_WIN_COLL_SYMMETRIC, "window flag");
+_Static_assert(CTA_POLICY_ZERO == NCCL_CTA_POLICY_ZERO, "CTA policy");
+#define NCCL_CALL(member, symbol)
+#define NCCL_NEWER_CALL(member, symbol, since, ...) \
+    _Static_assert(_Generic(&(symbol), __typeof__(nccl.member) : 1, default : 0), #symbol);
+#include "calls.def"
+#undef NCCL_CALL
+#undef NCCL_NEWER_CALL
+#endif
+#if NCCL_VERSION_CODE >= 23003
+SAME_PLACE(most_peers, maxP2pPeers);
+#endif
+
+static void *open_under(const char *home) {
+    static const char *const folders[] = {"lib", "lib64"};
+    void *library = NULL;
+    for (size_t i = 0; home && *home && !library && i < COUNT_OF(folders); i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s/" LIBRARY_NAME, home, folders[i]);
+        library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    }
+    return library;
+}
+
+/* Global, as if it were linked: NCCL's plug-ins may refer to its symbols. */
+static status open_library(void **library) {
+    *library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_GLOBAL);
+    if (*library)
+        return COLLMARK_OK;
+    char reason[320];
+    snprintf(reason, sizeof reason, "%s", dlerror());
+    *library = open_under(getenv("NCCL_HOME"));
+    if (!*library)
+        *library = open_under(BUILD_NCCL_HOME);
+    if (*library)
+        return COLLMARK_OK;
+    return FAIL(COLLMARK_DEVICE_ERROR,
+                "no NCCL library (%s): install NCCL 2.18 or later, and put its folder in "
+                "LD_LIBRARY_PATH or set NCCL_HOME",
+                reason);
+}
+
+static status read_version(void *library) {
+    __typeof__(nccl.get_version) call = (__typeof__(call))dlsym(library, "ncclGetVersion");
+    if (!call || call(&nccl.version) != ncclSuccess)
+        return FAIL(COLLMARK_DEVICE_ERROR, LIBRARY_NAME " does not give its version");
+    int major = nccl.version < 10000 ? 1000 : 10000; /* the code gained a digit in 2.9 */
+    snprintf(nccl.version_text, sizeof nccl.version_text, "%d.%d.%d", nccl.version / major,
+             nccl.version % major / 100, nccl.version % 100);
+    if (nccl.version < SINCE_OLDEST)
+        return FAIL(COLLMARK_DEVICE_ERROR,
+                    "NCCL %s is too old: put 2.18 or later first in LD_LIBRARY_PATH",
+                    nccl.version_text);
+    return COLLMARK_OK;
+}
+
+/* Returns a symbol that this release should have and lacks, or NULL. */
+static const char *resolve(void *library) {
+#define NCCL_CALL(member, symbol) NCCL_NEWER_CALL(member, symbol, SINCE_OLDEST, void)
+#define NCCL_NEWER_CALL(member, symbol, since, ...)                     \
+    if (nccl.version >= (since)) {                                      \
+        nccl.member = (__typeof__(nccl.member))dlsym(library, #symbol); \
+        if (!nccl.member)                                               \
+            return #symbol;                                             \
+    }
+#include "calls.def"
+#undef NCCL_CALL
+#undef NCCL_NEWER_CALL
+    return NULL;
+}
+
+status nccl_load(void) {
+    void *library = NULL;
+    TRY(open_library(&library));
+    TRY(read_version(library));
+    const char *missing = resolve(library);
+    if (missing)
+        return FAIL(COLLMARK_DEVICE_ERROR, LIBRARY_NAME " says that it is NCCL %s, but lacks %s",
+                    nccl.version_text, missing);
+    return COLLMARK_OK;
+}
+
+void nccl_record_failure(ncclResult_t result, const char *action) {
+    const char *detail = nccl.last_error(NULL); /* one for the whole process */
+    bool detailed = detail && *detail;
+    status_record(COLLMARK_BACKEND_ERROR, "NCCL cannot %s: %s%s%s", action, nccl.error_text(result),
+                  detailed ? " / " : "", detailed ? detail : "");
+}
+
+ncclResult_t nccl_initialise(ncclComm_t *communicator, const ncclUniqueId *id, int rank,
+                             const struct collmark_setup *setup) {
+    const ncclConfig_t defaults = NCCL_CONFIG_INITIALIZER;
+    const int unset = NCCL_CONFIG_UNDEF_INT;
+    union {
+        struct configuration ours;
+        ncclConfig_t theirs;
+    } configuration = {{
+        .size = sizeof(struct configuration),
+        .magic = defaults.magic,
+        .version = CONFIGURATION_VERSION,
+        .blocking = unset,
+        .cluster_size = unset,
+        .least_ctas = unset,
+        .most_ctas = unset,
+        .split_share = unset,
+        .traffic_class = unset,
+        .collnet = unset,
+        .cta_policy = setup->cta_policy >= 0 ? setup->cta_policy : unset,
+        .shrink_share = unset,
+        .nvls_ctas = unset,
+        .channels_per_peer = unset,
+        .nvlink_centric = 1,
+        .graph_usage = unset,
+        .rma_contexts = unset,
+        .most_peers = setup->most_peers > 0 ? setup->most_peers : unset,
+        .graph_ordering = unset,
+    }};
+    return nccl.initialise(communicator, setup->ranks, *id, rank, &configuration.theirs);
+}

@@ -1,0 +1,175 @@
+/* Turns operations into NCCL's calls. */
+#include "context.h"
+
+enum { TAGS = 32768 };
+
+union scalar {
+    uint8_t byte;
+    uint16_t half;
+    uint32_t word;
+    uint64_t wide;
+    float single;
+    double real;
+};
+
+/* 1 or 2, in the given type. */
+static union scalar multiplier(enum collmark_type type, bool two) {
+    switch (type) {
+    case COLLMARK_INT8:
+    case COLLMARK_UINT8:
+        return (union scalar){.byte = two ? 2 : 1};
+    case COLLMARK_INT32:
+    case COLLMARK_UINT32:
+        return (union scalar){.word = two ? 2 : 1};
+    case COLLMARK_F8E4M3:
+        return (union scalar){.byte = two ? 0x40 : 0x38};
+    case COLLMARK_F8E5M2:
+        return (union scalar){.byte = two ? 0x40 : 0x3c};
+    case COLLMARK_HALF:
+        return (union scalar){.half = two ? 0x4000 : 0x3c00};
+    case COLLMARK_BFLOAT16:
+        return (union scalar){.half = two ? 0x4000 : 0x3f80};
+    case COLLMARK_FLOAT:
+        return (union scalar){.single = two ? 2.0F : 1.0F};
+    case COLLMARK_DOUBLE:
+        return (union scalar){.real = two ? 2.0 : 1.0};
+    default:
+        return (union scalar){.wide = two ? 2 : 1};
+    }
+}
+
+/* A mulsum operator belongs to one communicator and one type, and is kept until the end. */
+status nccl_prepare(void *context, struct collmark_operation *operation) {
+    struct nccl_rank *rank = nccl_local(context, operation->local_rank);
+    ncclRedOp_t *mulsum = &rank->mulsum[operation->type];
+    ncclDataType_t type;
+    if (operation->reduction != COLLMARK_MULSUM || *mulsum != ncclSum ||
+        !nccl_native_type(context, operation->type, &type))
+        return COLLMARK_OK;
+    union scalar scalar = multiplier(operation->type, rank->rank % 2 == 1);
+    TRY(nccl_enter(rank));
+    return nccl_leave(
+        nccl.create_mulsum(mulsum, &scalar, type, ncclScalarHostImmediate, rank->communicator),
+        "create the mulsum reduction");
+}
+
+static ncclRedOp_t reduction_of(const struct nccl_rank *rank,
+                                const struct collmark_operation *operation) {
+    switch (operation->reduction) {
+    case COLLMARK_PROD:
+        return ncclProd;
+    case COLLMARK_MAX:
+        return ncclMax;
+    case COLLMARK_MIN:
+        return ncclMin;
+    case COLLMARK_AVG:
+        return ncclAvg;
+    case COLLMARK_MULSUM:
+        return rank->mulsum[operation->type];
+    default:
+        return ncclSum;
+    }
+}
+
+void nccl_forget_tags(struct nccl_rank *rank) {
+    rank->tag_base += TAGS;
+}
+
+/* NCCL matches messages by their order alone. That is the same as matching by tag for as long as
+ * neither side's tags go down. */
+static status note_tag(const struct nccl_rank *rank, uint64_t *last, int tag, const char *direction,
+                       int peer) {
+    uint64_t value = rank->tag_base + (uint64_t)tag;
+    if (value < *last)
+        return FAIL(COLLMARK_UNSUPPORTED,
+                    "NCCL has no tags and cannot reorder messages: rank %d has tag %d %s rank %d "
+                    "while tag %d is pending",
+                    rank->rank, tag, direction, peer, (int)(*last % TAGS));
+    *last = value;
+    return COLLMARK_OK;
+}
+
+static status post_send(struct nccl_rank *rank, const struct collmark_operation *operation,
+                        size_t count, ncclDataType_t type) {
+    int peer = operation->destination;
+    TRY(note_tag(rank, &rank->sent_tags[peer], operation->tag, "to", peer));
+    TRY(nccl_enter(rank));
+    return nccl_leave(
+        nccl.send(operation->send, count, type, peer, rank->communicator, rank->stream), "send");
+}
+
+static status post_receive(struct nccl_rank *rank, const struct collmark_operation *operation,
+                           size_t count, ncclDataType_t type) {
+    int peer = operation->source;
+    TRY(note_tag(rank, &rank->received_tags[peer], operation->tag, "from", peer));
+    TRY(nccl_enter(rank));
+    return nccl_leave(
+        nccl.receive(operation->receive, count, type, peer, rank->communicator, rank->stream),
+        "receive");
+}
+
+static status post_collective(struct nccl_rank *rank, const struct collmark_operation *operation,
+                              size_t count, ncclDataType_t type) {
+    TRY(nccl_enter(rank));
+    const void *input = operation->send;
+    void *output = operation->receive, *word = rank->barrier_word;
+    int root = operation->root;
+    ncclRedOp_t reduction = reduction_of(rank, operation);
+    ncclComm_t group = rank->communicator;
+    CUstream stream = rank->stream;
+
+    switch (operation->kind) {
+    case COLLMARK_ALL_REDUCE:
+        return nccl_leave(nccl.all_reduce(input, output, count, type, reduction, group, stream),
+                          "run all_reduce");
+    case COLLMARK_ALL_GATHER:
+        return nccl_leave(nccl.all_gather(input, output, count, type, group, stream),
+                          "run all_gather");
+    case COLLMARK_REDUCE_SCATTER:
+        return nccl_leave(nccl.reduce_scatter(input, output, count, type, reduction, group, stream),
+                          "run reduce_scatter");
+    case COLLMARK_REDUCE:
+        return nccl_leave(nccl.reduce(input, output, count, type, reduction, root, group, stream),
+                          "run reduce");
+    case COLLMARK_BROADCAST:
+        return nccl_leave(nccl.broadcast(input, output, count, type, root, group, stream),
+                          "run broadcast");
+    case COLLMARK_GATHER:
+        return nccl_leave(nccl.gather(input, output, count, type, root, group, stream),
+                          "run gather");
+    case COLLMARK_SCATTER:
+        return nccl_leave(nccl.scatter(input, output, count, type, root, group, stream),
+                          "run scatter");
+    case COLLMARK_ALLTOALL:
+        return nccl_leave(nccl.alltoall(input, output, count, type, group, stream), "run alltoall");
+    case COLLMARK_BARRIER: /* of one element, since NCCL drops an empty collective */
+        return nccl_leave(nccl.all_reduce(word, word, 1, ncclInt32, ncclSum, group, stream),
+                          "run a barrier");
+    default:
+        return nccl_leave(ncclInvalidUsage, "run a collective that it lacks");
+    }
+}
+
+status nccl_submit(void *context, const struct collmark_operation *operation, collmark_work *work) {
+    struct nccl_rank *rank = nccl_local(context, operation->local_rank);
+    ncclDataType_t type;
+    size_t count = operation->count;
+    if (!nccl_native_type(context, operation->type, &type))
+        count *= operation->element_size;
+    if (work)
+        *work = rank;
+
+    switch (operation->kind) {
+    case COLLMARK_SEND:
+        return post_send(rank, operation, count, type);
+    case COLLMARK_RECEIVE:
+        return post_receive(rank, operation, count, type);
+    case COLLMARK_SENDRECV:
+        TRY(nccl_group_begin());
+        TRY(post_send(rank, operation, count, type));
+        TRY(post_receive(rank, operation, count, type));
+        return nccl_group_end("run sendrecv");
+    default:
+        return post_collective(rank, operation, count, type);
+    }
+}

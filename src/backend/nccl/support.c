@@ -1,0 +1,111 @@
+/* What this release of NCCL can do with these GPUs. */
+#include "context.h"
+
+enum { FP8_CAPABILITY = 90 };
+
+_Static_assert(sizeof(long) == sizeof(int64_t), "long is NCCL's int64");
+
+static bool is_fp8(enum collmark_type type) {
+    return type == COLLMARK_F8E4M3 || type == COLLMARK_F8E5M2;
+}
+
+/* Why NCCL cannot do arithmetic in this type, or NULL. */
+static const char *type_refusal(const struct nccl_context *context, enum collmark_type type) {
+    if (type == COLLMARK_INT16 || type == COLLMARK_UINT16)
+        return "NCCL cannot reduce 16-bit integers";
+    if (is_fp8(type) && nccl.version < SINCE_FP8)
+        return "fp8 reductions need NCCL 2.24";
+    if (is_fp8(type) && context->least_capability < FP8_CAPABILITY)
+        return "fp8 reductions need every GPU to be sm_90 or later";
+    return NULL;
+}
+
+bool nccl_native_type(const struct nccl_context *context, enum collmark_type type,
+                      ncclDataType_t *native) {
+    static const int types[TYPES] = {
+        [COLLMARK_INT8] = ncclInt8,      [COLLMARK_UINT8] = ncclUint8,
+        [COLLMARK_INT32] = ncclInt32,    [COLLMARK_UINT32] = ncclUint32,
+        [COLLMARK_INT64] = ncclInt64,    [COLLMARK_UINT64] = ncclUint64,
+        [COLLMARK_HALF] = ncclFloat16,   [COLLMARK_FLOAT] = ncclFloat32,
+        [COLLMARK_DOUBLE] = ncclFloat64, [COLLMARK_BFLOAT16] = ncclBfloat16,
+        [COLLMARK_F8E4M3] = TYPE_F8E4M3, [COLLMARK_F8E5M2] = TYPE_F8E5M2,
+        [COLLMARK_LONG] = ncclInt64,     [COLLMARK_ULONG] = ncclUint64,
+    };
+    bool known = !type_refusal(context, type);
+    *native = known ? (ncclDataType_t)types[type] : ncclUint8;
+    return known;
+}
+
+static const char *reduction_refusal(const struct nccl_context *context,
+                                     const struct collmark_operation *operation) {
+    enum collmark_reduction reduction = operation->reduction;
+    if (reduction > COLLMARK_MULSUM)
+        return "NCCL has no bitwise reductions";
+    const char *reason = type_refusal(context, operation->type);
+    /* Its one-rank scaling kernel is never compiled for fp8: ncclInvalidArgument, up to 2.30. */
+    if (!reason && is_fp8(operation->type) && context->setup->ranks == 1 &&
+        (reduction == COLLMARK_AVG || reduction == COLLMARK_MULSUM))
+        return "NCCL cannot scale fp8 in a group of one rank";
+    return reason;
+}
+
+static const char *refusal(const struct nccl_context *context,
+                           const struct collmark_operation *operation) {
+    if (operation->memory != COLLMARK_CUDA_MEMORY)
+        return "NCCL cannot use host memory";
+    if (operation->call == COLLMARK_PERSISTENT)
+        return "NCCL has no persistent calls; -G replays a CUDA graph";
+    switch (operation->kind) {
+    case COLLMARK_SCAN:
+    case COLLMARK_EXSCAN:
+        return "NCCL has no prefix reductions";
+    case COLLMARK_ALL_REDUCE:
+    case COLLMARK_REDUCE_SCATTER:
+    case COLLMARK_REDUCE:
+        return reduction_refusal(context, operation);
+    default:
+        return NULL;
+    }
+}
+
+/* Why there is no single call for it, or NULL. */
+static const char *lack(const struct collmark_operation *operation) {
+    if (operation->layout != COLLMARK_FLAT)
+        return "NCCL takes no lists of buffers";
+    switch (operation->kind) {
+    case COLLMARK_ALL_REDUCE:
+    case COLLMARK_ALL_GATHER:
+    case COLLMARK_REDUCE_SCATTER:
+    case COLLMARK_REDUCE:
+    case COLLMARK_BROADCAST:
+    case COLLMARK_BARRIER:
+    case COLLMARK_SEND:
+    case COLLMARK_RECEIVE:
+    case COLLMARK_SENDRECV:
+        return NULL;
+    case COLLMARK_GATHER:
+    case COLLMARK_SCATTER:
+    case COLLMARK_ALLTOALL:
+        return nccl.alltoall ? NULL : "NCCL has this call from 2.28";
+    default:
+        return "NCCL has no such call";
+    }
+}
+
+struct collmark_support nccl_supports(void *context, const struct collmark_operation *operation) {
+    const struct nccl_context *own = context;
+    const char *reason = refusal(own, operation);
+    if (reason)
+        return (struct collmark_support){.answer = COLLMARK_REFUSED, .text = reason};
+    reason = lack(operation);
+    if (reason)
+        return (struct collmark_support){.answer = COLLMARK_MISSING, .text = reason};
+
+    struct collmark_support support = {.answer = COLLMARK_SUPPORTED};
+    if (operation->in_place &&
+        (operation->kind == COLLMARK_ALLTOALL || operation->kind == COLLMARK_SENDRECV))
+        support.traits = COLLMARK_NO_IN_PLACE;
+    if ((int)own->registration != own->setup->registration)
+        support.text = "-R 2 ran as -R 1: symmetric windows need NCCL 2.27";
+    return support;
+}

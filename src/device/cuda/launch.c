@@ -1,0 +1,65 @@
+/* Loads the embedded fill and check kernels, and launches them. */
+#include "gpu.h"
+#include "verify/pass.h"
+
+/* Several waves of blocks even out the multiprocessors; past that, a block takes more tiles. */
+enum { BLOCK_THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 32 };
+
+extern const unsigned char collmark_kernel_image[]; /* image.S */
+
+static status load_module(CUmodule *module) {
+    char log[400] = "";
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, (void *)(sizeof log - 1)};
+    CUresult result =
+        cuda.module_load(module, collmark_kernel_image, COUNT_OF(options), options, values);
+    if (cuda_check(result, "load the GPU kernels") == COLLMARK_OK)
+        return COLLMARK_OK;
+    return FAIL(COLLMARK_DEVICE_ERROR, "%s%s%s", status_message(), *log ? "; JIT log: " : "", log);
+}
+
+static status find_kernels(struct gpu *gpu, CUmodule module) {
+    static const char *const names[] = {
+        [KERNEL_FILL] = "collmark_fill",
+        [KERNEL_CHECK] = "collmark_check",
+    };
+    for (size_t kernel = 0; kernel < COUNT_OF(names); kernel++)
+        TRY(cuda_check(cuda.module_function(&gpu->kernels[kernel], module, names[kernel]),
+                       "find a GPU kernel"));
+    int multiprocessors = 0;
+    TRY(cuda_check(cuda.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                                         gpu->handle),
+                   "count the GPU's multiprocessors"));
+    gpu->most_blocks = (unsigned)multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    return COLLMARK_OK;
+}
+
+status gpu_load_kernels(struct device *device) {
+    struct gpu *gpu = device->state;
+    TRY(gpu_make_current(device));
+    if (gpu->module)
+        return COLLMARK_OK;
+    CUmodule module = NULL;
+    TRY(load_module(&module));
+    status result = find_kernels(gpu, module);
+    if (result == COLLMARK_OK)
+        gpu->module = module;
+    else
+        cuda.module_unload(module);
+    return result;
+}
+
+status gpu_launch(struct device *device, enum device_kernel kernel, const struct pass *pass) {
+    const struct gpu *gpu = device->state;
+    if (!gpu->module)
+        return FAIL(COLLMARK_INTERNAL_ERROR, "a GPU kernel was launched before it was loaded");
+    TRY(gpu_make_current(device));
+    uint64_t tiles = pass->slots * pass->tiles_per_slot;
+    if (tiles == 0)
+        return COLLMARK_OK;
+    unsigned blocks = tiles < gpu->most_blocks ? (unsigned)tiles : gpu->most_blocks;
+    void *arguments[] = {(void *)pass};
+    return cuda_check(cuda.launch(gpu->kernels[kernel], blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
+                                  device->stream, arguments, NULL),
+                      "launch a GPU kernel");
+}
