@@ -36,6 +36,7 @@ SAME_PLACE(split_share, splitShare);
 SAME_PLACE(cta_policy, CTAPolicy);
 SAME_PLACE(nvlink_centric, nvlinkCentricSched);
 _Static_assert(TYPE_F8E4M3 == (int)ncclFloat8e4m3 && TYPE_F8E5M2 == (int)ncclFloat8e5m2, "fp8");
+_Static_assert(TYPE_BFLOAT16 == (int)ncclBfloat16, "bfloat16");
 _Static_assert(WINDOW_SYMMETRIC == NCCL_WIN_COLL_SYMMETRIC, "window flag");
 _Static_assert(CTA_POLICY_ZERO == NCCL_CTA_POLICY_ZERO, "CTA policy");
 #define NCCL_CALL(member, symbol)

@@ -17,7 +17,9 @@ enum {
     SINCE_ZERO_CTA = 22800,
 };
 
-enum { TYPE_F8E4M3 = 10, TYPE_F8E5M2 = 11, WINDOW_SYMMETRIC = 1, CTA_POLICY_ZERO = 2 };
+/* Older headers hide bfloat16 from C. */
+enum { TYPE_BFLOAT16 = 9, TYPE_F8E4M3 = 10, TYPE_F8E5M2 = 11 };
+enum { WINDOW_SYMMETRIC = 1, CTA_POLICY_ZERO = 2 };
 
 #if NCCL_VERSION_CODE >= 22700
 typedef ncclWindow_t nccl_window;

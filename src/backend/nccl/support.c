@@ -27,7 +27,7 @@ bool nccl_native_type(const struct nccl_context *context, enum collmark_type typ
         [COLLMARK_INT32] = ncclInt32,    [COLLMARK_UINT32] = ncclUint32,
         [COLLMARK_INT64] = ncclInt64,    [COLLMARK_UINT64] = ncclUint64,
         [COLLMARK_HALF] = ncclFloat16,   [COLLMARK_FLOAT] = ncclFloat32,
-        [COLLMARK_DOUBLE] = ncclFloat64, [COLLMARK_BFLOAT16] = ncclBfloat16,
+        [COLLMARK_DOUBLE] = ncclFloat64, [COLLMARK_BFLOAT16] = TYPE_BFLOAT16,
         [COLLMARK_F8E4M3] = TYPE_F8E4M3, [COLLMARK_F8E5M2] = TYPE_F8E5M2,
         [COLLMARK_LONG] = ncclInt64,     [COLLMARK_ULONG] = ncclUint64,
     };
