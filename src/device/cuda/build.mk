@@ -30,17 +30,19 @@ else
 NVCC ?= $(CUDA_ROOT)/bin/nvcc
 NVCCFLAGS ?=
 
-# Machine code serves every GPU of its major generation. The driver compiles the PTX for the rest.
+# Machine code serves every GPU of its major generation, and the driver compiles the PTX for the
+# rest. The kernels need no recent feature, so one PTX feeds them all, which saves minutes.
 ifndef NVCC_GENCODE
-CUDA_MACHINES := $(filter sm_70 sm_75 sm_80 sm_90 sm_100 sm_120,$(shell $(NVCC) --list-gpu-code))
-NVCC_GENCODE := $(foreach code,$(CUDA_MACHINES),-gencode=arch=$(code:sm_%=compute_%),code=$(code)) \
-                -gencode=arch=compute_90,code=compute_90
+CUDA_MACHINES := $(filter $(shell $(NVCC) --list-gpu-code),sm_70 sm_75 sm_80 sm_90 sm_100 sm_120)
+CUDA_VIRTUAL := $(patsubst sm_%,compute_%,$(firstword $(CUDA_MACHINES)))
+NVCC_GENCODE := $(foreach code,$(CUDA_MACHINES) $(CUDA_VIRTUAL), \
+  -gencode=arch=$(CUDA_VIRTUAL),code=$(code))
 endif
 
 KERNEL_IMAGE := $(OBJ)/src/device/cuda/kernels.fatbin
 SOURCES += $(CUDA_SOURCES)
 OBJECTS += $(OBJ)/src/device/cuda/image.o
-FOUND += $(CUDA_INCLUDE) $(CUDA_RELEASE) $(NVCC) $(NVCCFLAGS) $(subst ',,$(NVCC_GENCODE))
+FOUND += $(CUDA_INCLUDE) $(CUDA_RELEASE) $(NVCC) $(NVCCFLAGS) $(strip $(subst ',,$(NVCC_GENCODE)))
 TIDY_FLAGS += $(call system_headers,$(CUDA_INCLUDE))
 
 $(OBJ)/src/device/cuda/%.o: ALL_CFLAGS += $(call system_headers,$(CUDA_INCLUDE))
@@ -50,7 +52,7 @@ $(KERNEL_IMAGE): src/device/cuda/kernels.cu $(SETTINGS)
 	@mkdir -p $(@D)
 	@echo "  NVCC  $<"
 	@$(NVCC) -fatbin -O3 --fmad=false -Isrc -Isrc/include -Wno-deprecated-gpu-targets \
-	  $(if $(WERROR),-Werror all-warnings) $(NVCC_GENCODE) $(NVCCFLAGS) \
+	  $(if $(WERROR),-Werror all-warnings) -Xfatbin=-compress-all $(NVCC_GENCODE) $(NVCCFLAGS) \
 	  -MMD -MP -MT $@ -MF $(@:.fatbin=.d) $< -o $@
 
 $(OBJ)/src/device/cuda/image.o: src/device/cuda/image.S $(KERNEL_IMAGE)
