@@ -36,7 +36,7 @@ static char *place(const struct round *round, int writer, int reader) {
 static struct span piece_of(const struct round *round, struct span block) {
     size_t piece = round->task->plan.piece, offset = round->index * piece;
     if (offset >= block.bytes)
-        return (struct span){0};
+        return (struct span){block.start, 0};
     return (struct span){block.start + offset, smaller(piece, block.bytes - offset)};
 }
 
@@ -190,7 +190,7 @@ static void copy_pieces(const struct round *round) {
         const char *input = writer == self && !shared
                                 ? piece_for(round, self).start
                                 : place(round, writer, shared ? writer : self);
-        if (output.bytes && input && input != output.start)
+        if (output.bytes && input != output.start)
             memcpy(output.start, input, output.bytes);
     }
 }
