@@ -6,6 +6,8 @@ enum {
     /* Blocks are cut in a few pieces, so that reading overlaps writing, but not finer than this. */
     FINEST_CUT = 8 * 1024,
     PIECES = 4,
+    /* Blocks this long will not stay in the cache, so fetching them to overwrite them is waste. */
+    STREAM_FROM = 4 * 1024 * 1024,
 };
 
 static const struct span nothing;
@@ -121,7 +123,9 @@ struct plan blocks_plan(const struct context *context, const struct collmark_ope
     case COLLMARK_ALL_REDUCE:
     case COLLMARK_REDUCE:
         plan.method = METHOD_FOLD;
-        if (ranks > 2 && plan.longest > FOLD_LIMIT / ranks) {
+        /* The root of two ranks has the least to do if it reduces everything itself. */
+        if (ranks > (operation->kind == COLLMARK_REDUCE ? 2 : 1) &&
+            plan.longest > FOLD_LIMIT / ranks) {
             plan.method = METHOD_SHARE;
             plan.personal = true;
             plan.longest = whole_lines((plan.longest + ranks - 1) / ranks);
@@ -153,6 +157,8 @@ struct plan blocks_plan(const struct context *context, const struct collmark_ope
         break;
     }
 
+    /* In place, a personal plan has just read what it overwrites. */
+    plan.streams = plan.longest >= STREAM_FROM && !(operation->in_place && plan.personal);
     plan.piece = context->slot_bytes / (plan.personal ? ranks : 1) / LINE * LINE;
     /* In alltoallv alone, ranks differ in what they know of the longest block. */
     if (operation->kind != COLLMARK_ALLTOALLV) {

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 /* Rounds that a reader posts before it collects. More would push its input out of the cache. */
 enum { LOOKAHEAD = 3 };
 
@@ -180,6 +184,23 @@ static void cover(struct task *task, size_t longest) {
     task->rounds = rounds > task->rounds ? rounds : task->rounds;
 }
 
+/* A copy whose stores bypass the cache, where the processor has such stores. */
+static void stream(char *output, const char *input, size_t bytes) {
+    size_t done = 0;
+#ifdef __SSE2__
+    done = smaller(bytes, -(uintptr_t)output % LINE);
+    memcpy(output, input, done);
+    for (; done + LINE <= bytes; done += LINE) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < LINE; at += sizeof(__m128i))
+            _mm_stream_si128((void *)(output + done + at),
+                             _mm_loadu_si128((const void *)(input + done + at)));
+    }
+    _mm_sfence();
+#endif
+    memcpy(output + done, input + done, bytes - done);
+}
+
 static void copy_pieces(const struct round *round) {
     int self = round->context->rank, ranks = round->context->ranks;
     bool shared = round->task->plan.method == METHOD_SHARE;
@@ -190,7 +211,11 @@ static void copy_pieces(const struct round *round) {
         const char *input = writer == self && !shared
                                 ? piece_for(round, self).start
                                 : place(round, writer, shared ? writer : self);
-        if (output.bytes && input != output.start)
+        if (!output.bytes || input == output.start)
+            continue;
+        if (round->task->plan.streams)
+            stream(output.start, input, output.bytes);
+        else
             memcpy(output.start, input, output.bytes);
     }
 }

@@ -92,6 +92,7 @@ enum method {
 struct plan {
     enum method method;
     bool personal;  /* a slot has a piece for each reader, not one for all */
+    bool streams;   /* the output bypasses the cache */
     size_t longest; /* the bytes of the longest block */
     size_t piece;
 };
