@@ -233,9 +233,14 @@ collmark_support supported(unsigned traits = 0, const char *text = nullptr) {
 }
 
 collmark_support reduction_support(const collmark_operation &operation, unsigned traits) {
-    if (operation.reduction == COLLMARK_AVG || operation.reduction == COLLMARK_MULSUM ||
-        operation.reduction > COLLMARK_BXOR)
+    if (operation.reduction > COLLMARK_BXOR)
         return missing("Gloo has no such reduction");
+    if (operation.reduction == COLLMARK_AVG || operation.reduction == COLLMARK_MULSUM) {
+        collmark_operation sum = operation;
+        sum.reduction = COLLMARK_SUM;
+        return missing(reducer_remark(sum) ? "made from a sum with collmark's reducer"
+                                           : "made from Gloo's sum");
+    }
     return supported(traits, reducer_remark(operation));
 }
 
