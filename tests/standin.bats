@@ -175,6 +175,7 @@ rejects() {
     rejects "still registered" free_registered
     rejects "have not been waited for" deregister_in_use
     rejects "needs memory from ncclMemAlloc" windows memory
+    rejects "rank 1 left without making this collective call" windows alone
     rejects "disagree on the size or flags of a window" windows size
     rejects "disagree on the offset in a symmetric window" windows offset
     prints "two ranks are on one GPU (stand-in)" 1 two_ranks_on_one_gpu

@@ -37,12 +37,14 @@ $(STANDIN_OBJ)/%.o: tests/standin/%.c $(SETTINGS)
 	@echo "  CC  $<"
 	@$(CC) $(ALL_CFLAGS) $(STANDIN_INCLUDES) -fPIC -MMD -MP -c $< -o $@
 
-# A GPU faults on a misaligned access, which this CPU would let pass.
+# A GPU faults on a misaligned access, which this CPU would let pass. With ASan and UBSan too, the
+# inlined kernels take ten minutes to compile.
 $(STANDIN_OBJ)/%.o: tests/standin/%.cpp $(SETTINGS)
 	@mkdir -p $(@D)
 	@echo "  CXX $<"
 	@$(CXX) $(ALL_CXXFLAGS) -fPIC -fno-exceptions -fno-strict-aliasing -ffp-contract=off \
-	  -Wno-unknown-pragmas -fsanitize=alignment -MMD -MP -c $< -o $@
+	  -Wno-unknown-pragmas -fno-sanitize=all -fsanitize=alignment -fsanitize-recover=alignment \
+	  -MMD -MP -c $< -o $@
 
 $(STANDIN)/libstandin.so: $(call standin_objects,core)
 	@mkdir -p $(@D)

@@ -223,14 +223,18 @@ RIGGED(deregister_in_use) {
 
 /* An argument names a mistake to make. */
 RIGGED(windows) {
-    void *memory[RIG_GPUS];
-    ncclWindow_t handles[RIG_GPUS];
+    void *memory[RIG_GPUS] = {NULL};
+    ncclWindow_t handles[RIG_GPUS] = {NULL};
     EACH_GPU {
         OK(cuCtxSetCurrent(gpu->context));
         OK(ncclMemAlloc(&memory[gpu->rank], 8192));
     }
     if (argument_is("memory"))
         memory[0] = gpus->input;
+    if (argument_is("alone")) {
+        OK(ncclCommFinalize(gpus[1].comm));
+        ranks = 1;
+    }
     TOGETHER(ncclCommWindowRegister(gpu->comm, memory[gpu->rank],
                                     argument_is("size") && gpu->rank ? 4096 : 8192,
                                     &handles[gpu->rank], NCCL_WIN_COLL_SYMMETRIC));

@@ -165,7 +165,7 @@ static double float_factor(const struct reduction *reduction, const struct term 
 
 static void reduce_floats(const struct reduction *reduction, int first, size_t offset, void *result,
                           size_t count) {
-    double total[BLOCK], values[BLOCK];
+    double total[BLOCK] = {0}, values[BLOCK];
     for (int step = 0; step < reduction->ranks; step++) {
         const struct term *term = &reduction->terms[(first + step) % reduction->ranks];
         load_floats(reduction->type, values, term->data + offset, count);
@@ -202,7 +202,7 @@ static void reduce_integers(const struct reduction *reduction, int first, size_t
     const struct element_type *type = reduction->type;
     /* With its sign bit flipped, a signed number sorts like an unsigned one. */
     uint64_t flip = type->family == SIGNED ? 1ULL << (8 * type->size - 1) : 0;
-    uint64_t total[BLOCK], values[BLOCK];
+    uint64_t total[BLOCK] = {0}, values[BLOCK];
     for (int step = 0; step < reduction->ranks; step++) {
         const struct term *term = &reduction->terms[(first + step) % reduction->ranks];
         load_bits(type->size, values, term->data + offset, count);

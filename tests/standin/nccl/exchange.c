@@ -73,11 +73,14 @@ static void require_agreement(const struct seat *seat, const struct call *mine, 
             subject);
 }
 
+/* A rank that does not use its buffer neither gives nor takes. */
 static void copy_block(const struct seat *seat, int from, const struct call *send, int from_block,
                        int to, const struct call *receive, int to_block) {
+    if (send->send.bytes == 0 || receive->receive.bytes == 0)
+        return;
     char *destination = block_of(seat, to, receive, &receive->receive, to_block);
     const char *source = block_of(seat, from, send, &send->send, from_block);
-    if (send->count > 0 && destination != source)
+    if (destination != source)
         memcpy(destination, source, block_bytes(send));
 }
 
@@ -92,7 +95,8 @@ static void reduce_block(const struct seat *seat, struct call *const *calls, int
         if (call->scalar_address)
             memcpy(&terms[rank].scalar, arena_data(seat->arenas[rank], call->scalar_address),
                    element_types[call->type].size);
-        outputs[rank] = block_of(seat, rank, call, &call->receive, 0);
+        if (rank >= first && rank <= last)
+            outputs[rank] = block_of(seat, rank, call, &call->receive, 0);
     }
     const struct call *mine = calls[seat->rank];
     reduce_terms(mine->type, mine->reduction, terms, seat->ranks, outputs + first, last - first + 1,
@@ -114,9 +118,8 @@ static void run_collective(const struct seat *seat, struct call *const *calls) {
         bool joined = kind == ALLTOALL || kind == GATHER || kind == ALL_GATHER;
         for (int from = 0; from < seat->ranks; from++)
             for (int to = 0; to < seat->ranks; to++)
-                if (calls[from]->send.bytes > 0 && calls[to]->receive.bytes > 0)
-                    copy_block(seat, from, calls[from], split ? to : 0, to, calls[to],
-                               joined ? from : 0);
+                copy_block(seat, from, calls[from], split ? to : 0, to, calls[to],
+                           joined ? from : 0);
     }
 }
 
