@@ -2,12 +2,15 @@
 # make gpu-bundle   pack that check for a machine that has only CUDA and NCCL
 
 GPU_KERNELS := $(BUILDDIR)/tests/gpu-kernels
-TEST_BUILDS += $(GPU_KERNELS)
+NCCL_TAGS := $(BUILDDIR)/tests/nccl-tags
+TEST_BUILDS += $(GPU_KERNELS) $(NCCL_TAGS)
 
-$(GPU_KERNELS): $(patsubst %.c,$(OBJ)/%.o,$(wildcard tests/gpu/*.c)) $(LIBRARY)
+$(GPU_KERNELS): $(patsubst %,$(OBJ)/tests/gpu/%.o,main workspace compare measure)
+$(NCCL_TAGS): $(OBJ)/tests/gpu/tags.o
+$(GPU_KERNELS) $(NCCL_TAGS): $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
-	@$(MPICC) $(ALL_CFLAGS) $^ $(LDFLAGS) $(LIBS) -o $@
+	@$(MPICC) $(ALL_CFLAGS) $(filter %.o,$^) $(LIBRARY) $(LDFLAGS) $(LIBS) -o $@
 
 .PHONY: gpu-check gpu-bundle
 all: $(if $(CUDA_INCLUDE),$(GPU_KERNELS))
