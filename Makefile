@@ -61,10 +61,10 @@ $(SETTINGS): FORCE
 
 # These loops are written for the vectoriser, and their arithmetic must not be fused. There are
 # hundreds of them: GCC's -O3, vector epilogues or full debug data would triple the build time.
-VECTORISE := -O2 -g1 -ftree-vectorize -ffp-contract=off -fno-trapping-math \
+VECTORISE := -O2 -g1 -ftree-vectorize -fopenmp-simd -ffp-contract=off -fno-trapping-math \
   $(shell $(MPICC) -dM -E -x c /dev/null 2>/dev/null | grep -q __clang__ || \
           echo -fvect-cost-model=dynamic --param vect-epilogues-nomask=0)
-$(OBJ)/src/verify/%.o $(OBJ)/src/backend/arithmetic%.o: ALL_CFLAGS += $(VECTORISE)
+$(OBJ)/src/verify/%.o $(OBJ)/src/backend/arithmetic.o: ALL_CFLAGS += $(VECTORISE)
 
 $(OBJ)/%.o: %.c $(SETTINGS)
 	@mkdir -p $(@D)

@@ -30,7 +30,7 @@ static long droppable(size_t count) {
 }
 
 struct summary summarise(const double *samples, size_t count) {
-    struct summary summary = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    struct summary summary = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     if (count == 0)
         return summary;
     double *sorted = allocate_array(count, sizeof *sorted);
@@ -46,6 +46,9 @@ struct summary summarise(const double *samples, size_t count) {
         squares += (sorted[i] - summary.mean) * (sorted[i] - summary.mean);
     summary.deviation = sqrt(squares / (double)count);
 
+    summary.variation_percent = summary.mean > 0 ? 100 * summary.deviation / summary.mean : 0;
+
+    summary.median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     summary.min = sorted[0];
     summary.p50 = sorted[count / 2];
     summary.p95 = nearest_rank(sorted, count, 95);
@@ -53,10 +56,11 @@ struct summary summarise(const double *samples, size_t count) {
     summary.max = sorted[count - 1];
 
     long dropped = droppable(count);
-    if (dropped >= 0 && summary.p50 > 0) {
-        double reach =
-            fmax(summary.p50 - sorted[dropped], sorted[count - 1 - (size_t)dropped] - summary.p50);
-        summary.ci95_percent = 100 * reach / summary.p50;
+    if (dropped >= 0) {
+        summary.ci95_low = sorted[dropped];
+        summary.ci95_high = sorted[count - 1 - (size_t)dropped];
+        double reach = fmax(summary.median - summary.ci95_low, summary.ci95_high - summary.median);
+        summary.ci95_percent = 100 * reach / summary.median;
     }
     free(sorted);
     return summary;

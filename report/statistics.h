@@ -7,7 +7,9 @@
  */
 struct summary {
     double min, p50, p95, p99, max;
-    double mean, deviation;
+    double median; /* of an even number, the mean of the middle two, where p50 is the upper */
+    double mean, deviation, variation_percent;
+    double ci95_low, ci95_high; /* of the median */
     double ci95_percent; /* how far the 95% interval of the median reaches, at its wider side */
 };
 

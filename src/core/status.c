@@ -37,7 +37,7 @@ void *allocate_array(size_t count, size_t size) {
 }
 
 void *grow_array(void *items, size_t count, size_t size) {
-    /* The capacity is the next power of two, so it need not be stored. */
+    /* The capacity is at least the next power of two, so it need not be stored. */
     if (count & (count - 1))
         return items;
     return or_exit(reallocarray(items, count ? 2 * count : 1, size), count, size);

@@ -3,8 +3,6 @@
 #ifndef VERIFY_GENERATE_H
 #define VERIFY_GENERATE_H
 
-#include <stdbool.h>
-
 #include "verify/tile.h"
 
 /* What a loop is compiled for. Constant members make it fast; none has to be. */

@@ -1,5 +1,6 @@
 #include "verify/host.h"
 
+#include "core/progress.h"
 #include "verify/host_chunks.h"
 
 static chunk_function *const fillers[SET_COUNT] = {fill_portable, fill_avx2, fill_avx512};
@@ -13,7 +14,8 @@ static uint32_t round_up_16(uint32_t bytes) {
 void host_fill(enum instruction_set set, const struct pass *pass) {
     uint8_t last[CHUNK_BYTES];
     for (uint64_t number = 0; number < pass->slots * pass->tiles_per_slot; number++) {
-        struct tile tile = tile_of(pass, number);
+        struct tile tile = tile_of(pass, number, true);
+        note_progress();
         for (uint32_t offset = 0; offset < tile.bytes; offset += CHUNK_BYTES) {
             uint8_t *data = (uint8_t *)(tile.address + offset);
             uint32_t bytes = chunk_length(&tile, offset);
@@ -29,7 +31,7 @@ void host_check(enum instruction_set set, const struct pass *pass) {
     uint8_t want[CHUNK_BYTES];
     struct tally *tally = pass->tally;
     for (uint64_t number = 0; number < pass->slots * pass->tiles_per_slot; number++) {
-        struct tile tile = tile_of(pass, number);
+        struct tile tile = tile_of(pass, number, false);
         for (uint32_t offset = 0; offset < tile.bytes; offset += CHUNK_BYTES) {
             uint8_t *got = (uint8_t *)(tile.address + offset);
             uint32_t bytes = chunk_length(&tile, offset);
@@ -47,13 +49,14 @@ void host_check(enum instruction_set set, const struct pass *pass) {
             tally->wrong[tile.region.damage] += wrong;
         }
         tally->tiles++;
+        note_progress();
     }
 }
 
 struct position host_locate(const struct pass *pass, unsigned long long first) {
     uint64_t number = ~first / TILE_BYTES;
     uint32_t byte = (uint32_t)(~first % TILE_BYTES);
-    struct tile tile = tile_of(pass, number);
+    struct tile tile = tile_of(pass, number, false);
     uint8_t want[16] = {0};
     fill_portable(&pass->recipe, &tile, byte & ~15u, sizeof want, want);
     return (struct position){

@@ -2,6 +2,7 @@
 #ifndef VERIFY_TILE_H
 #define VERIFY_TILE_H
 
+#include <stdbool.h>
 #include <string.h>
 
 #include "verify/pass.h"
@@ -88,11 +89,12 @@ VERIFY_INLINE uint64_t region_of_tile(const struct pass *pass, uint64_t tile_in_
     return low;
 }
 
-VERIFY_INLINE struct tile tile_of(const struct pass *pass, uint64_t number) {
+VERIFY_INLINE struct tile tile_of(const struct pass *pass, uint64_t number, bool filling) {
     struct tile tile;
     tile.slot = number / pass->tiles_per_slot;
     uint64_t in_slot = number - tile.slot * pass->tiles_per_slot;
     tile.region = pass->regions[region_of_tile(pass, in_slot)];
+    tile.region.inverted &= filling; /* a check must never accept what stands for "unwritten" */
     tile.offset = (in_slot - tile.region.first_tile) * TILE_BYTES;
     tile.address = tile.region.address + tile.slot * tile.region.stride + tile.offset;
     uint64_t left = tile.region.bytes - tile.offset;

@@ -96,7 +96,7 @@ VERIFY_INLINE void run_tile(const struct pass *pass, const struct tile *tile, ui
 template <bool checking> VERIFY_INLINE void run_pass(const struct pass *pass) {
     for (uint64_t number = blockIdx.x; number < pass->slots * pass->tiles_per_slot;
          number += gridDim.x) {
-        const struct tile tile = tile_of(pass, number);
+        const struct tile tile = tile_of(pass, number, !checking);
 #define RUN(content, family, width) run_tile<checking, content, family, width>(pass, &tile, number)
 #define RUN_INPUT(family, width) RUN(CONTENT_INPUT, family, width)
 #define RUN_RESULT(family, width) RUN(CONTENT_RESULT, family, width)

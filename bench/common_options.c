@@ -1,0 +1,59 @@
+#include "bench/program.h"
+
+#define OPTIONS struct common_options
+
+static const struct option choice_options[] = {
+    {FLAG(0, "backend", "LIST", TEXT, backends, "auto",
+          "Who moves the data: nccl, mpi, gloo, shm, the path of a plug-in, a comma list of those, "
+          "all, or auto.")},
+    {FLAG(0, "device", "NAME", CHOICE, device, "auto", "Where the buffers live."),
+     NAMES("auto", "host", "cuda")},
+    {FLAG(0, "algorithm", "NAME", TEXT, algorithm, NULL,
+          "Where the backend has a choice; Gloo has ring and bcube.")},
+    {FLAG('t', "nthreads", "N", INTEGER, threads, "1", "Threads per process."), BETWEEN(1, 256)},
+    {FLAG('g', "ngpus", "N", INTEGER, gpus, "1", "GPUs per thread; each is a rank."),
+     BETWEEN(1, 256)},
+};
+
+static const struct option run_options[] = {
+    {FLAG('T', "timeout", "SECONDS", INTEGER, timeout, "300",
+          "Give up after this long without progress, in any phase; 0 never does."),
+     BETWEEN(0, INT32_MAX)},
+    {FLAG(0, "watchdog", "SCOPE", CHOICE, watchdog, "job",
+          "With job, the processes find out together which of them is stuck. With local, each "
+          "watches "
+          "only itself, and MPI_THREAD_MULTIPLE is not asked for."),
+     NAMES("job", "local")},
+    {FLAG(0, "seed", "N", LONG, seed, NULL,
+          "Reproduce a run's data. Without it, each run draws its own."),
+     BETWEEN(0, INT64_MAX)},
+    {FLAG(0, "duration", "TIME", DURATION, duration, NULL,
+          "Keep cycling for this long, such as 90s, 10m or 8h.")},
+    {FLAG(0, "expect", "LIST", TEXT, expect, NULL,
+          "Fail unless the job has at least this inventory, such as gpus=8,nics=8,hosts=16. GPUs "
+          "and NICs are per host.")},
+    {FLAG(0, "standalone", NULL, SWITCH, standalone, NULL,
+          "Accept being one of several one-rank jobs.")},
+};
+
+static const struct option report_options[] = {
+    {FLAG(0, "csv", "FILE", TEXT, reports.csv, NULL,
+          "Append the results to FILE, and the topology to its .ranks.csv."),
+     .unshared = true},
+    {FLAG(0, "json", "FILE", TEXT, reports.json, NULL,
+          "Write the verdict, findings, results and topology as JSON."),
+     .unshared = true},
+    {FLAG(0, "junit", "FILE", TEXT, reports.junit, NULL, "Write the results as JUnit XML."),
+     .unshared = true},
+    {FLAG(0, "progress", NULL, SWITCH, progress, NULL,
+          "Show progress even when standard error is not a terminal."),
+     .unshared = true},
+};
+
+void program_declare(const struct program *program, struct command_line *line,
+                     struct common_options *options) {
+    program->declare(program->self, line);
+    options_add(line, OPTION_GROUP("Backends and devices", choice_options, options));
+    options_add(line, OPTION_GROUP("The run", run_options, options));
+    options_add(line, OPTION_GROUP("Reports", report_options, options));
+}

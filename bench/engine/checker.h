@@ -1,0 +1,42 @@
+/* Fills and checks one rank's slots on its device, and keeps what went wrong. */
+#ifndef BENCH_ENGINE_CHECKER_H
+#define BENCH_ENGINE_CHECKER_H
+
+#include "bench/engine/layout.h"
+#include "device/device.h"
+
+/* The first wrong element of one kind of damage. */
+struct fault {
+    uint64_t elements; /* wrong in all; nothing else is set while this is 0 */
+    uint64_t operation;
+    uint64_t want, got;
+    int64_t element;
+    int side;
+    int from; /* a rank of the group, or -1 */
+};
+
+struct checker {
+    struct device *device;
+    const struct layout *layout;
+    struct pass passes[2];  /* by enum device_kernel */
+    struct region *regions; /* on the device */
+    size_t region_capacity;
+    struct tally *tally; /* on the device */
+    struct readback *readback;
+    struct fault faults[DAMAGE_KINDS];
+};
+
+status checker_create(struct checker *checker, struct device *device);
+status checker_destroy(struct checker *checker);
+
+/* Starts a case. The layout must last as long as it. */
+status checker_load(struct checker *checker, struct layout *layout, const struct recipe *recipe,
+                    uint64_t seed);
+
+/* These only queue their work, so that several GPUs do theirs at once. A check covers the slots
+ * of the last fill, and checker_finish_check() waits for it. */
+status checker_start_fill(struct checker *checker, uint64_t first_operation, size_t slots);
+status checker_start_check(struct checker *checker);
+status checker_finish_check(struct checker *checker);
+
+#endif

@@ -1,0 +1,270 @@
+/* Brings one small record from each rank to the first process, and makes results of them. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "bench/engine/faults.h"
+
+struct rank_report {
+    double seconds, overlap_percent;
+    bool idle;
+    uint64_t count, size, checked;
+    struct fault faults[DAMAGE_KINDS];
+    struct summary summary; /* at a group's leader */
+};
+
+/* The ranks of one group, or of all. */
+struct totals {
+    int ranks;
+    double first, sum, least, most, overlap;
+    int slowest;
+    uint64_t wrong;
+};
+
+static const char *variant_of(const struct engine *engine, const struct test_case *test,
+                              const struct method *method) {
+    const struct {
+        const char *name;
+        int value, usual;
+    } settings[] = {
+        {"m", method->aggregate, 1},           {"G", method->graph_launches, 0},
+        {"z", (int)method->blocking, 0},       {"u", test->unalign, 0},
+        {"R", engine->tuning.registration, 0}, {"x", engine->tuning.cta_policy, -1},
+        {"y", engine->tuning.null_stream, 0},  {"a", (int)method->average, AVERAGE_MEAN}};
+    struct text text = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (settings[i].value != settings[i].usual)
+            text_add_item(&text, " ", "%s=%d", settings[i].name, settings[i].value);
+    if (engine->split)
+        text_add_item(&text, " ", "split=%s", engine->split);
+    if (collective_is(test->collective, USES_TRAFFIC) && test->traffic.matrix)
+        text_add_item(&text, " ", "matrix");
+    else if (collective_is(test->collective, USES_TRAFFIC) && test->traffic.spread != 1)
+        text_add_item(&text, " ", "spread=%g", test->traffic.spread);
+    return text.length ? text_finish(&text) : NULL;
+}
+
+struct result engine_describe(const struct engine *engine, const struct test_case *test,
+                              const struct method *method) {
+    struct call call = call_for(engine, test, 0);
+    struct result result;
+    record_clear(&result_format, &result);
+    result.schema = SCHEMA_VERSION;
+    result.run_id = engine->run->id;
+    result.collective = test->collective->name;
+    result.backend = engine->backend->name;
+    result.backend_version = engine->backend_version;
+    result.device = engine->driver->name;
+    result.ranks = engine->sizes.own;
+    result.hosts = engine->circle.hosts;
+    result.group = engine->colour;
+    result.type = type_names[test->type];
+    result.op = reduction_name(test->reduction);
+    result.root = collective_is(test->collective, ROOTED) ? test->root : -1;
+    result.size_bytes = (int64_t)collective_size(test->collective, &call);
+    result.count = (int64_t)test->count;
+    result.placement = placement_names[test->in_place];
+    result.timing = timing_names[method->timing];
+    result.call = call_names[test->call];
+    result.layout = layout_names[test->layout];
+    result.algorithm = engine->stack.setup.algorithm;
+    result.variant = variant_of(engine, test, method);
+    result.gpu = engine->seats[0].device.identity.model;
+    result.seed = engine->run->options.seed;
+    return result;
+}
+
+static void add_rank(struct totals *totals, const struct rank_report *report, int rank) {
+    for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++)
+        totals->wrong += report->faults[damage].elements;
+    if (report->idle)
+        return;
+    if (totals->ranks++ == 0)
+        totals->first = totals->least = totals->most = report->seconds;
+    totals->sum += report->seconds;
+    totals->overlap += report->overlap_percent;
+    totals->least = fmin(totals->least, report->seconds);
+    if (report->seconds > totals->most || totals->ranks == 1) {
+        totals->most = report->seconds;
+        totals->slowest = rank;
+    }
+}
+
+static void add_figures(struct result *result, const struct engine *engine,
+                        const struct trial *trial, const struct totals *totals,
+                        const struct summary *summary) {
+    const struct method *method = trial->method;
+    result->wrong = result->checked_ops ? (int64_t)totals->wrong : UNKNOWN;
+    result->status = totals->wrong         ? RESULT_WRONG
+                     : result->checked_ops ? RESULT_OK
+                                           : RESULT_UNCHECKED;
+    if (!method->iterations)
+        return;
+    const double combined[] = {totals->first, totals->sum / totals->ranks, totals->least,
+                               totals->most};
+    result_set_time(result, 1e6 * combined[method->average]);
+    result->iters = method->iterations;
+    result->batch = (int64_t)trial->batch;
+    result->min_us = 1e6 * summary->min;
+    result->p50_us = 1e6 * summary->p50;
+    result->p99_us = 1e6 * summary->p99;
+    result->max_us = 1e6 * summary->max;
+    result->ci95_pct = summary->ci95_percent;
+    result->slowest_rank = totals->slowest;
+    result->slowest_host = engine->members[totals->slowest / engine->local_ranks].host;
+    result->overlap_pct = totals->overlap / totals->ranks;
+}
+
+static void add_notes(struct result *result, const struct test_case *asked,
+                      const struct trial *trial) {
+    if (trial->route.composed)
+        result_add_note(result, "composed");
+    if (trial->route.staged)
+        result_add_note(result, "staged");
+    result_add_note(result, trial->route.text);
+    if (asked->in_place && !trial->test.in_place)
+        result_add_note(result, "no in-place form: separate buffers");
+    if (trial->method->checks && trial->method->iterations && !trial->checked_operations)
+        result_add_note(result, "a barrier within one process cannot be checked");
+}
+
+/* One result for each group, with all that does not depend on running. */
+static void start_results(const struct engine *engine, struct result result,
+                          const struct rank_report *reports, struct measurement *measurement) {
+    result.timestamp = time(NULL);
+    measurement->group_count = engine->group_count;
+    measurement->groups = allocate_array(engine->group_count, sizeof result);
+    for (size_t i = 0; i < engine->group_count; i++) {
+        const struct group *group = &engine->groups[i];
+        const struct rank_report *leader =
+            &reports[(size_t)group->leader * (size_t)engine->local_ranks];
+        result.group = group->colour;
+        result.ranks = group->ranks;
+        result.hosts = group->hosts;
+        result.link = group->link;
+        result.gpu = group->gpu;
+        result.count = (int64_t)leader->count;
+        result.size_bytes = (int64_t)leader->size;
+        result.checked_ops = (int64_t)leader->checked;
+        measurement->groups[i] = result;
+    }
+    measurement->whole = measurement->groups[engine->members[0].group];
+}
+
+static struct summary summarise_samples(const double *samples, const struct method *method) {
+    return samples ? summarise(samples + method->skipped_samples,
+                               (size_t)(method->iterations - method->skipped_samples))
+                   : summarise(NULL, 0);
+}
+
+/* Returns the summary for this process's group, if it leads that. */
+static struct summary combine_samples(const struct engine *engine, const struct trial *trial,
+                                      struct measurement *measurement) {
+    const struct circle *world = &engine->run->job.world;
+    size_t count = (size_t)trial->method->iterations;
+    if (!trial->samples)
+        return measurement->summary = summarise(NULL, 0);
+    if (trial->method->process_samples)
+        measurement->process_samples = circle_gather(world, trial->samples, count * sizeof(double));
+    double *samples = measurement->samples =
+        memcpy(allocate_array(count, sizeof(double)), trial->samples, count * sizeof(double));
+    circle_longest(&engine->circle, samples, count);
+    struct summary of_group =
+        summarise_samples(engine->circle.index == 0 ? samples : NULL, trial->method);
+    if (engine->circle.size < world->size)
+        circle_longest(world, samples, count);
+    measurement->summary =
+        engine->circle.size < world->size ? summarise_samples(samples, trial->method) : of_group;
+    return of_group;
+}
+
+static struct rank_report *gather_reports(const struct engine *engine, struct rank_report common,
+                                          bool ran) {
+    struct rank_report *mine = allocate_array((size_t)engine->local_ranks, sizeof *mine);
+    for (int i = 0; i < engine->local_ranks; i++) {
+        const struct seat *seat = &engine->seats[i];
+        mine[i] = common;
+        mine[i].seconds = seat->seconds;
+        mine[i].overlap_percent = seat->overlap_percent;
+        mine[i].idle = seat->shape.idle;
+        if (ran)
+            memcpy(mine[i].faults, seat->checker.faults, sizeof mine[i].faults);
+    }
+    struct rank_report *all =
+        circle_gather(&engine->run->job.world, mine, (size_t)engine->local_ranks * sizeof *mine);
+    free(mine);
+    return all;
+}
+
+static void add_findings(const struct engine *engine, const struct rank_report *report, int rank,
+                         struct measurement *measurement) {
+    bool failed = false;
+    for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++) {
+        if (!report->faults[damage].elements)
+            continue;
+        failed = true;
+        if (measurement->finding_count == MOST_FINDINGS)
+            measurement->findings_left_out++;
+        else
+            measurement->findings[measurement->finding_count++] = fault_finding(
+                engine, &measurement->groups[engine->members[rank / engine->local_ranks].group],
+                rank, damage, &report->faults[damage]);
+    }
+    measurement->failed_ranks += failed;
+}
+
+void collect(struct engine *engine, const struct test_case *asked, const struct trial *trial,
+             struct measurement *measurement) {
+    struct result result = engine->run->current;
+    struct rank_report *reports =
+        gather_reports(engine,
+                       (struct rank_report){.count = asked->count,
+                                            .size = (uint64_t)result.size_bytes,
+                                            .checked = trial->checked_operations,
+                                            .summary = combine_samples(engine, trial, measurement)},
+                       true);
+    if (!reports)
+        return;
+    add_notes(&result, asked, trial);
+    start_results(engine, result, reports, measurement);
+
+    struct totals *groups = allocate_array(engine->group_count, sizeof *groups);
+    struct totals whole = {0};
+    for (int rank = 0; rank < engine->run->job.world.size * engine->local_ranks; rank++) {
+        add_rank(&groups[engine->members[rank / engine->local_ranks].group], &reports[rank], rank);
+        add_rank(&whole, &reports[rank], rank);
+        add_findings(engine, &reports[rank], rank, measurement);
+    }
+    for (size_t i = 0; i < engine->group_count; i++)
+        add_figures(
+            &measurement->groups[i], engine, trial, &groups[i],
+            &reports[(size_t)engine->groups[i].leader * (size_t)engine->local_ranks].summary);
+    add_figures(&measurement->whole, engine, trial, &whole, &measurement->summary);
+    measurement->enqueue_us = 1e6 * engine->seats[0].enqueue_seconds;
+    free(groups);
+    free(reports);
+}
+
+void engine_skip(struct engine *engine, const struct test_case *test, const struct method *method,
+                 const char *reason, struct measurement *measurement) {
+    struct result result = engine_describe(engine, test, method);
+    result.status = RESULT_SKIPPED;
+    result_add_note(&result, reason);
+    *measurement = (struct measurement){.skipped = true};
+    struct rank_report *reports = gather_reports(
+        engine, (struct rank_report){.count = test->count, .size = (uint64_t)result.size_bytes},
+        false);
+    if (reports)
+        start_results(engine, result, reports, measurement);
+    free(reports);
+}
+
+void measurement_free(struct measurement *measurement) {
+    free(measurement->groups);
+    free(measurement->samples);
+    free(measurement->process_samples);
+    measurement->groups = NULL;
+    measurement->samples = measurement->process_samples = NULL;
+}

@@ -1,0 +1,116 @@
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "bench/perf/perf.h"
+#include "core/numbers.h"
+
+static const struct {
+    const char *word;
+    char symbol;
+} operators[] = {{"AND", '&'}, {"OR", '|'}, {"MOD", '%'}, {"DIV", '/'}};
+
+/* Scripts export empty variables for "not set". */
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static status blame(const char *name, status outcome) {
+    return outcome == COLLMARK_OK ? outcome
+                                  : FAIL(outcome, "bad value '%.100s' for %s: %s", variable(name),
+                                         name, status_message());
+}
+
+static status read_real(const char *name, double least, double most, double *value) {
+    return variable(name) ? blame(name, parse_real(variable(name), least, most, value))
+                          : COLLMARK_OK;
+}
+
+static status read_integer(const char *name, int64_t *value) {
+    return variable(name) ? blame(name, parse_integer(variable(name), 0, INT_MAX, value))
+                          : COLLMARK_OK;
+}
+
+static status parse_split(const char *text, struct perf_environment *environment) {
+    text += strspn(text, " ");
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        size_t length = strlen(operators[i].word);
+        if (*text != operators[i].symbol && strncasecmp(text, operators[i].word, length) != 0)
+            continue;
+        text += *text == operators[i].symbol ? 1 : length;
+        bool divides = strchr("%/", operators[i].symbol);
+        int64_t operand;
+        TRY(parse_integer(text + strspn(text, " "), divides, divides ? INT_MAX : UINT_MAX,
+                          &operand));
+        environment->split_operator = operators[i].symbol;
+        environment->split_operand = (int)(operand & INT_MAX);
+        return COLLMARK_OK;
+    }
+    return FAIL(COLLMARK_BAD_USAGE, "expected AND, OR, MOD or DIV and a number, such as 'MOD 8'");
+}
+
+static status parse_mask(const char *text, struct perf_environment *environment) {
+    char *end;
+    unsigned long long mask = strtoull(text, &end, 16);
+    if (!isxdigit((unsigned char)*text) || *end)
+        return FAIL(COLLMARK_BAD_USAGE, "expected a hexadecimal mask, such as 0x7");
+    environment->split_operator = '&';
+    environment->split_operand = (int)(mask & INT_MAX);
+    return COLLMARK_OK;
+}
+
+static status read_traffic(struct perf *perf, struct text *shared) {
+    int64_t print_summary = 0;
+    TRY(read_real("NCCL_TESTS_ALLTOALLV_SPREAD", 0, 1, &perf->traffic.spread));
+    TRY(read_real("NCCL_TESTS_ALLTOALLV_MATRIX_SCALE", 0, 1e12, &perf->environment.matrix_scale));
+    TRY(read_integer("NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY", &print_summary));
+    perf->environment.print_summary = print_summary;
+    perf->environment.matrix_path = variable("NCCL_TESTS_ALLTOALLV_MATRIX_FILE");
+    text_add(shared, "NCCL_TESTS_ALLTOALLV_SPREAD=%.17g\n", perf->traffic.spread);
+    return COLLMARK_OK;
+}
+
+status environment_read(struct perf *perf, struct text *shared) {
+    struct perf_environment *environment = &perf->environment;
+    *environment = (struct perf_environment){.least_average = NAN, .matrix_scale = 1};
+    perf->traffic.spread = 1;
+    if (variable("NCCL_TESTS_SPLIT_MASK"))
+        TRY(blame("NCCL_TESTS_SPLIT_MASK",
+                  parse_mask(variable("NCCL_TESTS_SPLIT_MASK"), environment)));
+    else if (variable("NCCL_TESTS_SPLIT"))
+        TRY(blame("NCCL_TESTS_SPLIT", parse_split(variable("NCCL_TESTS_SPLIT"), environment)));
+    const char *split = environment_split(environment);
+    text_add(shared, "NCCL_TESTS_SPLIT=%s\n", split ? split : "");
+
+    int64_t first_gpu = -1;
+    TRY(read_integer("NCCL_TESTS_DEVICE", &first_gpu));
+    perf->options.tuning.first_gpu = (int)(first_gpu < MOST_RANKS ? first_gpu : MOST_RANKS);
+    TRY(read_real("NCCL_TESTS_MIN_BW", 0, 1e12, &environment->least_average));
+    return collective_is(perf->collective, USES_TRAFFIC) ? read_traffic(perf, shared) : COLLMARK_OK;
+}
+
+int environment_colour(const struct perf_environment *environment, int process) {
+    switch (environment->split_operator) {
+    case '&':
+        return process & environment->split_operand;
+    case '|':
+        return process | environment->split_operand;
+    case '%':
+        return process % environment->split_operand;
+    case '/':
+        return process / environment->split_operand;
+    default:
+        return 0;
+    }
+}
+
+const char *environment_split(const struct perf_environment *environment) {
+    for (size_t i = 0; i < COUNT_OF(operators); i++)
+        if (operators[i].symbol == environment->split_operator)
+            return intern_format("%s%d", operators[i].word, environment->split_operand);
+    return NULL;
+}

@@ -1,0 +1,135 @@
+/* The course of a NAME_perf run, from its backends to its verdict. */
+#include "bench/perf/perf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static status check_groups(const struct perf *perf) {
+    struct group_sizes sizes = engine_group_sizes(perf->engine);
+    const char *obstacle =
+        perf->collective->obstacle ? perf->collective->obstacle(sizes.own) : NULL;
+    if (perf->options.root >= sizes.smallest)
+        return FAIL(COLLMARK_BAD_USAGE, "-r/--root is %d, and %s only %d rank(s)",
+                    perf->options.root,
+                    sizes.smallest < sizes.largest ? "one group has" : "there are", sizes.smallest);
+    return obstacle ? FAIL(COLLMARK_UNSUPPORTED, "%s, and there are %d", obstacle, sizes.own)
+                    : COLLMARK_OK;
+}
+
+/* One that the user named must run; `all` goes on without it. */
+static status drop_unfit_backends(struct perf *perf) {
+    struct selection *selection = &perf->selection;
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        const char *obstacle = engine_obstacle(perf->engine, selection->backends[i]);
+        if (obstacle && selection->named[i])
+            return FAIL(COLLMARK_UNSUPPORTED, "%s", obstacle);
+        if (obstacle)
+            print_warning(perf->run, "left out: %s", obstacle);
+        else
+            selection->backends[kept++] = selection->backends[i];
+    }
+    selection->count = kept;
+    return COLLMARK_OK;
+}
+
+static status read_baseline(struct perf *perf) {
+    if (!perf->options.baseline || !is_first_process(perf->run))
+        return COLLMARK_OK;
+    TRY(baseline_read(&perf->gates.baseline, perf->options.baseline));
+    if (perf->gates.baseline.warning)
+        print_warning(perf->run, "%s", perf->gates.baseline.warning);
+    return COLLMARK_OK;
+}
+
+/* A gate whose rows were all skipped has shown nothing, and must not pass. */
+static status check_gates_were_used(struct perf *perf, const char *backend) {
+    if (!is_first_process(perf->run))
+        return COLLMARK_OK;
+    for (size_t i = 0; i < perf->gates.count; i++)
+        if (!perf->gate_used[i])
+            return FAIL(COLLMARK_UNSUPPORTED, "%s matches no row that %s could run",
+                        perf->gates.items[i].typed, backend);
+    if (perf->options.baseline && !perf->held_to_baseline)
+        return FAIL(COLLMARK_UNSUPPORTED, "the baseline matches no row that %s could run", backend);
+    if (perf->ungated)
+        print_warning(perf->run,
+                      "%zu result(s) of %s have no row in the baseline, and were not held to it",
+                      perf->ungated, backend);
+    memset(perf->gate_used, 0, sizeof perf->gate_used);
+    perf->held_to_baseline = perf->ungated = 0;
+    return COLLMARK_OK;
+}
+
+static status run_backend(struct perf *perf, const struct collmark_backend *backend,
+                          const struct device_driver *driver, const struct test_case *series,
+                          size_t count) {
+    const struct job *job = &perf->run->job;
+    TRY(engine_open_backend(perf->engine, backend));
+    TRY(plan_memory(perf, series, count));
+    TRY(plan_gates(perf, series, count));
+    TRY(job_agree(job, output_heading(perf, backend, driver)));
+    TRY(sweep_run(perf, series, count,
+                  perf->run->options.duration / (double)perf->selection.count));
+    TRY(job_agree(job, output_footing(perf)));
+    TRY(engine_close_backend(perf->engine));
+    return job_agree(job, check_gates_were_used(perf, backend->name));
+}
+
+static status run_backends(struct perf *perf, const struct device_driver *driver) {
+    struct test_case *series;
+    size_t count = plan_series(perf, &series);
+    status outcome = COLLMARK_OK;
+    for (size_t i = 0; i < perf->selection.count && outcome == COLLMARK_OK; i++)
+        outcome = run_backend(perf, perf->selection.backends[i], driver, series, count);
+    free(series);
+    TRY(outcome);
+    struct text comparison = {0};
+    comparison_finish(&perf->comparison, &comparison);
+    return job_agree(&perf->run->job, print_output(perf->run, &comparison));
+}
+
+static status run_perf(void *self, struct run *run) {
+    struct perf *perf = self;
+    const struct job *job = &run->job;
+    if (collective_is(perf->collective, MOVES_NO_DATA))
+        perf->options.min_bytes = perf->options.max_bytes = 0;
+    TRY(job_agree(job, read_baseline(perf)));
+    TRY(select_backends(run, false, &perf->selection));
+    bool on_gpus = run->options.device == DEVICE_CUDA || perf->selection.needs_cuda;
+    const struct device_driver *driver = on_gpus ? &cuda_driver : &host_driver;
+    TRY(perf_vet_backends(perf, driver));
+
+    TRY(engine_create(run, driver, &perf->options.tuning, &perf->engine));
+    int colour = environment_colour(&perf->environment, job->world.index);
+    if (environment_split(&perf->environment))
+        engine_regroup(perf->engine, colour, environment_split(&perf->environment));
+    TRY(job_agree(job, check_groups(perf)));
+    TRY(drop_unfit_backends(perf));
+    TRY(matrix_load(perf));
+    TRY(roster_take(run, perf->engine, &perf->selection, colour, &perf->roster));
+    TRY(run_backends(perf, driver));
+    TRY(engine_destroy(perf->engine));
+    baseline_free(&perf->gates.baseline);
+    if (!perf->measured)
+        return job_agree(job, FAIL(COLLMARK_UNSUPPORTED, "nothing ran: %s",
+                                   perf->last_skip ? perf->last_skip : ""));
+    return COLLMARK_OK;
+}
+
+struct program perf_program(struct perf *perf, const char *collective_name) {
+    *perf =
+        (struct perf){.collective = collective_named(collective_name), .options.method.untimed = 1};
+    return (struct program){intern_format("%s_perf", collective_name),
+                            perf,
+                            perf_declare,
+                            perf_describe,
+                            perf_vet,
+                            run_perf};
+}
+
+int perf_main(const char *collective_name, int argc, char **argv) {
+    static struct perf perf;
+    struct program program = perf_program(&perf, collective_name);
+    return program_main(&program, argc, argv);
+}

@@ -1,0 +1,127 @@
+/* NAME_perf: sweeps, times and checks one collective. This is what its files share. */
+#ifndef BENCH_PERF_PERF_H
+#define BENCH_PERF_PERF_H
+
+#include "bench/roster.h"
+#include "report/comparison.h"
+#include "report/gates.h"
+#include "report/sweep_report.h"
+
+enum placement { PLACEMENT_OUT, PLACEMENT_IN, PLACEMENT_BOTH };
+
+struct perf_options {
+    size_t min_bytes, max_bytes, step_bytes;
+    int step_factor;
+    int warmup, cycles;
+    unsigned types, reductions;
+    int root;
+    enum placement placement;
+    enum collmark_call call;
+    enum collmark_layout layout;
+    int unalign;
+    struct method method;
+    struct tuning tuning;
+    int device_implementation, device_blocks;
+    int cpu_time, timestamps, memory_report;
+    const char *nccl_json;
+    struct option_texts least_bandwidths, most_latencies;
+    const char *baseline;
+    double tolerance, precision, row_time;
+};
+
+/* nccl-tests' environment variables. */
+struct perf_environment {
+    char split_operator; /* one of & | % / or 0 */
+    int split_operand;
+    double least_average; /* NAN if not set */
+    const char *matrix_path;
+    double matrix_scale;
+    bool print_summary;
+};
+
+struct perf {
+    const struct collective *collective;
+    struct perf_options options;
+    struct perf_environment environment;
+    struct traffic traffic;
+    struct gates gates;
+
+    struct run *run;
+    struct selection selection;
+    struct engine *engine;
+    struct roster roster;
+    struct comparison comparison;
+    size_t measured; /* halves, over all backends */
+    const char *last_skip;
+
+    /* For the backend in hand. */
+    size_t fitting_bytes; /* the largest size that memory allows */
+    struct sweep_heading heading;
+    struct sweep_footing footing;
+    const char *last_remark;
+    const char *json_path; /* NULL without -J */
+    int json_descriptor;
+    size_t json_rows;
+    bool gate_used[MOST_GATES];
+    size_t held_to_baseline, ungated; /* results that it has a row for, and has none for */
+};
+
+int perf_main(const char *collective_name, int argc, char **argv);
+struct program perf_program(struct perf *perf, const char *collective_name);
+
+/* options.c */
+void perf_declare(void *perf, struct command_line *line);
+void perf_describe(void *perf, struct text *help);
+
+/* vetting.c: refuses what cannot apply; first by the flags alone, and then by the backends. */
+status perf_vet(void *perf, struct run *run, struct file_use files[MOST_FILES],
+                struct text *shared);
+status perf_vet_backends(const struct perf *perf, const struct device_driver *driver);
+
+/* environment.c */
+status environment_read(struct perf *perf, struct text *shared);
+int environment_colour(const struct perf_environment *environment, int process);
+const char *environment_split(const struct perf_environment *environment);
+
+/* matrix_file.c: collective. Sets the traffic's matrix, if the first process names a file. */
+status matrix_load(struct perf *perf);
+
+/* plan.c. A series is one type, reduction and root, over all sizes. */
+size_t plan_series(const struct perf *perf, struct test_case **series);
+struct test_case plan_case(const struct perf *perf, const struct test_case *series, size_t bytes,
+                           bool in_place);
+/* Moves to the sweep's next size, or tells that there is none. */
+bool plan_next_size(const struct perf_options *options, size_t *bytes);
+bool plan_includes(const struct perf_options *options, bool in_place);
+/* Collective. Sets fitting_bytes, or fails if not even the first size fits. */
+status plan_memory(struct perf *perf, const struct test_case *series, size_t count);
+/* Collective. Fails if a gate could match no row. */
+status plan_gates(const struct perf *perf, const struct test_case *series, size_t count);
+
+/* repeats.c: measures a case, again as often as its gates and --precision need, and reports its
+ * findings. With a gate of its own, only that one applies, and only to that group. */
+struct own_gate {
+    const struct gate *gate;
+    size_t group;
+};
+status measure_half(struct perf *perf, const struct test_case *test, size_t asked_bytes,
+                    struct own_gate own, struct measurement *measurement);
+/* Runs it once, and reports its findings. */
+status measure_once(struct perf *perf, const struct test_case *test, const struct method *method,
+                    struct measurement *measurement);
+/* Adds the checks and faults of `more` to a measurement of the same groups. */
+void measurement_absorb(struct measurement *measurement, const struct measurement *more);
+
+/* sweep.c: all series on the open backend, for about `seconds` if that is not 0. */
+status sweep_run(struct perf *perf, const struct test_case *series, size_t count, double seconds);
+
+/* output.c */
+status output_heading(struct perf *perf, const struct collmark_backend *backend,
+                      const struct device_driver *driver);
+/* The halves are out of place and in place; one that was not asked for has no groups. */
+status output_row(struct perf *perf, const struct test_case *test,
+                  const struct measurement halves[2]);
+status output_results(struct perf *perf, const struct measurement *measurement);
+status output_footing(struct perf *perf);
+
+#endif

@@ -1,0 +1,141 @@
+/* Which cases a sweep has, and whether they can meet its memory and its gates. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/perf/perf.h"
+#include "core/types.h"
+
+size_t plan_series(const struct perf *perf, struct test_case **series) {
+    const struct perf_options *options = &perf->options;
+    const struct collective *collective = perf->collective;
+    bool every_root = options->root < 0 && collective_is(collective, ROOTED);
+    int first_root = options->root < 0 ? 0 : options->root;
+    int last_root = every_root ? engine_group_sizes(perf->engine).smallest - 1 : first_root;
+    unsigned reductions =
+        collective_is(collective, REDUCES) ? options->reductions : 1u << COLLMARK_NO_REDUCTION;
+    size_t count = 0;
+    *series = NULL;
+    for (enum collmark_type type = 0; type < (enum collmark_type)TYPE_COUNT; type++) {
+        for (enum collmark_reduction reduction = 0; reduction <= COLLMARK_NO_REDUCTION;
+             reduction++) {
+            bool chosen = options->types >> type & reductions >> reduction & 1 &&
+                          reduction_applies(reduction, type);
+            for (int root = first_root; chosen && root <= last_root; root++) {
+                *series = grow_array(*series, count, sizeof **series);
+                (*series)[count++] = (struct test_case){.collective = collective,
+                                                        .type = type,
+                                                        .reduction = reduction,
+                                                        .root = root,
+                                                        .call = options->call,
+                                                        .layout = options->layout,
+                                                        .unalign = options->unalign,
+                                                        .traffic = perf->traffic};
+            }
+        }
+    }
+    return collective_is(collective, MOVES_NO_DATA) ? 1 : count;
+}
+
+struct test_case plan_case(const struct perf *perf, const struct test_case *series, size_t bytes,
+                           bool in_place) {
+    struct test_case test = *series;
+    test.in_place = in_place;
+    if (!perf->traffic.matrix)
+        test.count = collective_count(test.collective, bytes, type_size(test.type),
+                                      engine_group_sizes(perf->engine).own);
+    return test;
+}
+
+bool plan_next_size(const struct perf_options *options, size_t *bytes) {
+    size_t next = *bytes + options->step_bytes;
+    if (options->step_factor > 1 &&
+        __builtin_mul_overflow(*bytes, (size_t)options->step_factor, &next))
+        return false;
+    *bytes = next ? next : 1;
+    return *bytes <= options->max_bytes;
+}
+
+bool plan_includes(const struct perf_options *options, bool in_place) {
+    return options->placement != (in_place ? PLACEMENT_OUT : PLACEMENT_IN);
+}
+
+/* The root makes no difference to memory, so one stands for all. */
+static status reserve(struct perf *perf, const struct test_case *series, size_t count,
+                      size_t bytes) {
+    struct test_case *cases = allocate_array(count, sizeof *cases);
+    size_t chosen = 0;
+    for (size_t i = 0; i < count; i++)
+        if (series[i].root == series[0].root)
+            cases[chosen++] = plan_case(perf, &series[i], bytes, false);
+    struct method method = perf->options.method;
+    method.untimed = perf->options.warmup;
+    status outcome = engine_reserve(perf->engine, cases, chosen, &method);
+    free(cases);
+    return outcome;
+}
+
+static size_t last_size_within(const struct perf_options *options, size_t limit) {
+    if (options->step_factor == 1)
+        return limit - (limit - options->min_bytes) % options->step_bytes;
+    size_t last = options->min_bytes;
+    for (size_t next = last; plan_next_size(options, &next) && next <= limit;)
+        last = next;
+    return last;
+}
+
+status plan_memory(struct perf *perf, const struct test_case *series, size_t count) {
+    const struct perf_options *options = &perf->options;
+    size_t fits = options->min_bytes;
+    size_t too_large = last_size_within(options, options->max_bytes);
+    perf->fitting_bytes = too_large;
+    status outcome = reserve(perf, series, count, too_large);
+    if (outcome != COLLMARK_BAD_USAGE)
+        return outcome;
+
+    TRY(reserve(perf, series, count, fits));
+    while (too_large - fits > 1) {
+        size_t middle = fits + (too_large - fits) / 2;
+        outcome = reserve(perf, series, count, last_size_within(options, middle));
+        if (outcome != COLLMARK_BAD_USAGE)
+            TRY(outcome);
+        *(outcome == COLLMARK_OK ? &fits : &too_large) = middle;
+    }
+    perf->fitting_bytes = last_size_within(options, fits);
+    return COLLMARK_OK;
+}
+
+/* With `gate` NULL, whether the baseline has a row for any case. */
+static bool meets_a_row(const struct perf *perf, const struct gate *gate,
+                        const struct test_case *series, size_t count, struct result *last) {
+    for (size_t i = 0; i < 2 * count; i++) {
+        size_t bytes = perf->options.min_bytes;
+        for (bool more = plan_includes(&perf->options, i % 2); more && bytes <= perf->fitting_bytes;
+             more = plan_next_size(&perf->options, &bytes)) {
+            struct test_case test = plan_case(perf, &series[i / 2], bytes, i % 2);
+            *last = engine_describe(perf->engine, &test, &perf->options.method);
+            if (gate ? gate->at_peak || gate_applies(gate, last, bytes)
+                     : !isnan(baseline_time(&perf->gates.baseline, last)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static status check_gates(const struct perf *perf, const struct test_case *series, size_t count) {
+    const struct gates *gates = &perf->gates;
+    struct result last = {0};
+    for (const struct gate *gate = gates->items; gate < gates->items + gates->count; gate++)
+        if (!meets_a_row(perf, gate, series, count, &last))
+            return FAIL(COLLMARK_BAD_USAGE, "%s matches no row: %s", gate->typed,
+                        gate->size > perf->fitting_bytes && gate->size <= perf->options.max_bytes
+                            ? "that size does not fit in memory"
+                            : "the sweep has no such size");
+    if (perf->options.baseline && !meets_a_row(perf, NULL, series, count, &last))
+        return baseline_refusal(&gates->baseline, &last);
+    return COLLMARK_OK;
+}
+
+status plan_gates(const struct perf *perf, const struct test_case *series, size_t count) {
+    return job_agree(&perf->run->job,
+                     is_first_process(perf->run) ? check_gates(perf, series, count) : COLLMARK_OK);
+}

@@ -1,0 +1,145 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/perf/perf.h"
+#include "core/clock.h"
+
+enum { MOST_REPEATS = 1000 };
+
+/* The repeats of one group's row, or of the table's. */
+struct history {
+    double times_us[MOST_REPEATS];
+    struct limit limit;
+};
+
+status measure_once(struct perf *perf, const struct test_case *test, const struct method *method,
+                    struct measurement *measurement) {
+    bool saw_wrong;
+    TRY(engine_run(perf->engine, test, method, measurement, &saw_wrong));
+    perf->run->wrong |= saw_wrong || measurement->failed_ranks > 0;
+    perf->footing.failed_checks += measurement->failed_ranks;
+    for (size_t i = 0; i < measurement->finding_count; i++)
+        ledger_add_finding(&perf->run->ledger, &measurement->findings[i]);
+    perf->run->ledger.verdict.findings_left_out += measurement->findings_left_out;
+    return COLLMARK_OK;
+}
+
+/* The groups' results, and then the table's. */
+static struct result *result_at(const struct measurement *measurement, size_t index) {
+    return index < measurement->group_count ? &measurement->groups[index]
+                                            : (struct result *)&measurement->whole;
+}
+
+void measurement_absorb(struct measurement *measurement, const struct measurement *more) {
+    for (size_t i = 0; more->groups && !more->skipped && i <= measurement->group_count; i++) {
+        struct result *result = result_at(measurement, i);
+        const struct result *other = result_at(more, i);
+        if (other->wrong == UNKNOWN || result->wrong == UNKNOWN)
+            continue;
+        result->checked_ops += other->checked_ops;
+        result->wrong += other->wrong;
+        if (other->wrong)
+            result->status = RESULT_WRONG;
+        if (other->wrong && other->iters == UNKNOWN)
+            result_add_note(result, "wrong during the warm-up");
+    }
+}
+
+static struct history *start_histories(struct perf *perf, const struct measurement *first,
+                                       size_t asked_bytes, struct own_gate own) {
+    struct history *histories = allocate_array(first->group_count + 1, sizeof *histories);
+    for (size_t i = 0; i <= first->group_count; i++) {
+        struct result *result = result_at(first, i);
+        histories[i].times_us[0] = result->time_us;
+        histories[i].limit.time_us = NAN;
+        if (i == first->group_count || (own.gate && own.group != i))
+            continue;
+        histories[i].limit = own.gate ? gate_limit(own.gate, result)
+                                      : gates_limit(&perf->gates, result, asked_bytes);
+        for (size_t gate = 0; gate < perf->gates.count; gate++)
+            perf->gate_used[gate] |= gate_applies(&perf->gates.items[gate], result, asked_bytes);
+        if (own.gate || !perf->options.baseline)
+            continue;
+        bool matched = !isnan(baseline_time(&perf->gates.baseline, result));
+        ++*(matched ? &perf->held_to_baseline : &perf->ungated);
+        if (!matched)
+            result_add_note(result, "not in the baseline");
+    }
+    return histories;
+}
+
+static bool is_precise(const struct perf *perf, const struct history *history, size_t repeats) {
+    return summarise(history->times_us, repeats).ci95_percent <= perf->options.precision;
+}
+
+static bool needs_another(const struct perf *perf, const struct measurement *measurement,
+                          const struct history *histories, size_t repeats, double seconds) {
+    if (result_is(&measurement->whole, RESULT_WRONG) || repeats == MOST_REPEATS)
+        return false;
+    for (size_t i = 0; i < measurement->group_count; i++) {
+        if (judge_times(histories[i].times_us, repeats, histories[i].limit.time_us) ==
+            JUDGED_UNSURE)
+            return true;
+        if (perf->options.precision > 0 && seconds < perf->options.row_time &&
+            !is_precise(perf, &histories[i], repeats))
+            return true;
+    }
+    return false;
+}
+
+static void conclude(struct perf *perf, struct result *result, const struct history *history,
+                     size_t repeats) {
+    if (repeats > 1) {
+        struct summary summary = summarise(history->times_us, repeats);
+        result_set_time(result, summary.median);
+        result->iters *= (int64_t)repeats;
+        result->min_us = summary.min;
+        result->p50_us = summary.p50;
+        result->p99_us = summary.p99;
+        result->max_us = summary.max;
+        result->ci95_pct = summary.ci95_percent;
+    }
+    if (result_is(result, RESULT_WRONG))
+        return;
+    if (perf->options.precision > 0 && !is_precise(perf, history, repeats))
+        result_add_note(result, "the precision was not reached");
+    if (judge_times(history->times_us, repeats, history->limit.time_us) == JUDGED_SLOW) {
+        struct finding finding = slow_finding(result, history->limit, repeats);
+        ledger_add_finding(&perf->run->ledger, &finding);
+        result->status = RESULT_SLOW;
+        perf->run->slow = true;
+    }
+}
+
+static status repeat(struct perf *perf, const struct test_case *test,
+                     struct measurement *measurement, struct history *histories, double start) {
+    size_t repeats = 1;
+    for (; circle_any(&perf->run->job.world,
+                      histories && needs_another(perf, measurement, histories, repeats,
+                                                 clock_seconds() - start));
+         repeats++) {
+        struct measurement again;
+        TRY(measure_once(perf, test, &perf->options.method, &again));
+        measurement_absorb(measurement, &again);
+        for (size_t i = 0; histories && i <= again.group_count; i++)
+            histories[i].times_us[repeats] = result_at(&again, i)->time_us;
+        measurement_free(&again);
+    }
+    for (size_t i = 0; histories && i <= measurement->group_count; i++)
+        conclude(perf, result_at(measurement, i), &histories[i], repeats);
+    return COLLMARK_OK;
+}
+
+status measure_half(struct perf *perf, const struct test_case *test, size_t asked_bytes,
+                    struct own_gate own, struct measurement *measurement) {
+    const struct perf_options *options = &perf->options;
+    double start = clock_seconds();
+    TRY(measure_once(perf, test, &options->method, measurement));
+    if (measurement->skipped || !(perf->gates.count || options->baseline || options->precision > 0))
+        return COLLMARK_OK;
+    struct history *histories =
+        measurement->groups ? start_histories(perf, measurement, asked_bytes, own) : NULL;
+    status outcome = repeat(perf, test, measurement, histories, start);
+    free(histories);
+    return outcome;
+}

@@ -1,0 +1,180 @@
+/* The loops of a sweep, nested as nccl-tests' are: type, reduction, root, cycle, size, placement.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/perf/perf.h"
+#include "core/clock.h"
+#include "core/numbers.h"
+#include "core/types.h"
+
+/* Beyond the memory's end, so that -e 1T with small steps does not write a million of them. */
+enum { MOST_SKIPPED_SIZES = 64 };
+
+/* Warm-up sizes need not be rows, so each is counted with the first row that is as large. */
+struct warmups {
+    struct {
+        size_t bytes;
+        struct measurement measurement;
+    } * items;
+    size_t count, absorbed;
+};
+
+/* A group's best row for a gate at the peak. */
+struct peak {
+    double slack; /* the time allowed over the time taken */
+    size_t bytes;
+    bool in_place;
+};
+
+struct sweep {
+    struct perf *perf;
+    const struct test_case *series;
+    struct warmups warmups;
+    struct peak *peaks; /* by group, and then by gate */
+    size_t group_count;
+    double deadline; /* 0 for none */
+};
+
+static status warm_up(struct sweep *sweep) {
+    struct perf *perf = sweep->perf;
+    struct warmups *warmups = &sweep->warmups;
+    struct method method = {
+        .untimed = perf->options.warmup, .aggregate = 1, .checks = perf->options.method.checks > 0};
+    for (size_t bytes = perf->options.min_bytes; method.untimed && bytes <= perf->fitting_bytes;
+         bytes = bytes ? 2 * bytes : 1) {
+        struct test_case test =
+            plan_case(perf, sweep->series, bytes, !plan_includes(&perf->options, false));
+        warmups->items = grow_array(warmups->items, warmups->count, sizeof *warmups->items);
+        warmups->items[warmups->count].bytes = bytes;
+        TRY(measure_once(perf, &test, &method, &warmups->items[warmups->count++].measurement));
+    }
+    return COLLMARK_OK;
+}
+
+static void absorb_warmups(struct warmups *warmups, size_t bytes, struct measurement *measurement) {
+    for (; warmups->absorbed < warmups->count && warmups->items[warmups->absorbed].bytes <= bytes;
+         warmups->absorbed++)
+        measurement_absorb(measurement, &warmups->items[warmups->absorbed].measurement);
+}
+
+static void note_peaks(struct sweep *sweep, const struct measurement *measurement, size_t bytes,
+                       bool in_place) {
+    const struct gates *gates = &sweep->perf->gates;
+    if (!sweep->peaks)
+        sweep->peaks =
+            allocate_array(measurement->group_count * gates->count, sizeof *sweep->peaks);
+    sweep->group_count = measurement->group_count;
+    for (size_t i = 0; i < measurement->group_count * gates->count; i++) {
+        const struct result *result = &measurement->groups[i / gates->count];
+        double slack =
+            gate_limit(&gates->items[i % gates->count], result).time_us / result->time_us;
+        /* A size that rounded to nothing has the best time of all, and says nothing. */
+        if (result->size_bytes == 0 && !collective_is(sweep->perf->collective, MOVES_NO_DATA))
+            slack = 0;
+        if (slack >= sweep->peaks[i].slack)
+            sweep->peaks[i] = (struct peak){slack, bytes, in_place};
+    }
+}
+
+/* A best row that is not clearly good enough is measured again, and judged by that. */
+static status judge_peaks(struct sweep *sweep) {
+    struct perf *perf = sweep->perf;
+    const struct circle *world = &perf->run->job.world;
+    circle_broadcast(world, 0, &sweep->group_count, sizeof sweep->group_count);
+    for (size_t i = 0; i < sweep->group_count * perf->gates.count; i++) {
+        struct own_gate own = {&perf->gates.items[i % perf->gates.count], i / perf->gates.count};
+        if (!own.gate->at_peak)
+            continue;
+        struct peak peak = sweep->peaks ? sweep->peaks[i] : (struct peak){0};
+        circle_broadcast(world, 0, &peak, sizeof peak);
+        perf->gate_used[i % perf->gates.count] = true;
+        if (judge_times(&(double){1}, 1, peak.slack) == JUDGED_FAST)
+            continue;
+        struct test_case test = plan_case(perf, sweep->series, peak.bytes, peak.in_place);
+        struct measurement again;
+        TRY(measure_half(perf, &test, peak.bytes, own, &again));
+        for (size_t group = 0; group < again.group_count; group++)
+            result_add_note(&again.groups[group], "the peak, measured again");
+        TRY(output_results(perf, &again));
+        measurement_free(&again);
+    }
+    free(sweep->peaks);
+    sweep->peaks = NULL;
+    sweep->group_count = 0;
+    return COLLMARK_OK;
+}
+
+static status run_row(struct sweep *sweep, size_t bytes) {
+    struct perf *perf = sweep->perf;
+    struct measurement halves[2] = {{0}};
+    struct test_case test;
+    print_progress(perf->run, "%s %s %s", type_names[sweep->series->type],
+                   reduction_name(sweep->series->reduction), format_size((double)bytes).text);
+    for (int in_place = 0; in_place < 2; in_place++) {
+        struct measurement *half = &halves[in_place];
+        test = plan_case(perf, sweep->series, bytes, in_place);
+        if (!plan_includes(&perf->options, in_place))
+            continue;
+        if (bytes > perf->fitting_bytes)
+            engine_skip(perf->engine, &test, &perf->options.method,
+                        "the buffers do not fit in memory", half);
+        else
+            TRY(measure_half(perf, &test, bytes, (struct own_gate){0}, half));
+        perf->measured += !half->skipped;
+        if (half->groups && !half->skipped) {
+            absorb_warmups(&sweep->warmups, bytes, half);
+            note_peaks(sweep, half, bytes, in_place);
+        }
+        TRY(output_results(perf, half));
+    }
+    status printed = output_row(perf, &test, halves);
+    measurement_free(&halves[0]);
+    measurement_free(&halves[1]);
+    return printed;
+}
+
+static bool is_over(const struct sweep *sweep) {
+    const struct run *run = sweep->perf->run;
+    return sweep->deadline > 0 &&
+           circle_any(&run->job.world, is_first_process(run) && clock_seconds() > sweep->deadline);
+}
+
+static status run_sizes(struct sweep *sweep) {
+    struct perf *perf = sweep->perf;
+    size_t bytes = perf->options.min_bytes;
+    int skipped = 0;
+    do {
+        TRY(run_row(sweep, bytes));
+        skipped += bytes > perf->fitting_bytes;
+    } while (skipped < MOST_SKIPPED_SIZES && plan_next_size(&perf->options, &bytes));
+    return perf->gates.count ? judge_peaks(sweep) : COLLMARK_OK;
+}
+
+static status run_series(struct sweep *sweep, bool warm, int cycles) {
+    status outcome = warm ? COLLMARK_OK : warm_up(sweep);
+    for (int cycle = 0; cycle < cycles && outcome == COLLMARK_OK; cycle++)
+        outcome = run_sizes(sweep);
+    for (size_t i = 0; i < sweep->warmups.count; i++)
+        measurement_free(&sweep->warmups.items[i].measurement);
+    free(sweep->warmups.items);
+    sweep->warmups = (struct warmups){0};
+    return outcome;
+}
+
+status sweep_run(struct perf *perf, const struct test_case *series, size_t count, double seconds) {
+    struct sweep sweep = {.perf = perf, .deadline = seconds > 0 ? clock_seconds() + seconds : 0};
+    /* An open-ended run cycles over all series, where nccl-tests would never leave the first. */
+    bool open_ended = seconds > 0 || perf->options.cycles == 0;
+    size_t measured_before = perf->measured;
+    for (bool again = false;; again = true) {
+        for (sweep.series = series; sweep.series < series + count; sweep.series++) {
+            TRY(run_series(&sweep, again, open_ended ? 1 : perf->options.cycles));
+            if (again && is_over(&sweep))
+                return COLLMARK_OK;
+        }
+        if (!open_ended || perf->measured == measured_before || is_over(&sweep))
+            return COLLMARK_OK;
+        ledger_start_cycle(&perf->run->ledger);
+    }
+}

@@ -1,0 +1,118 @@
+#include "bench/program.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bench/ending.h"
+#include "bench/expectations.h"
+#include "bench/launch_checks.h"
+#include "core/crash.h"
+#include "core/help.h"
+#include "core/settings.h"
+
+static int print_help_or_version(const struct program *program, const struct run *run) {
+    struct text text = {0};
+    if (run->line.wants_version) {
+        text_add(&text, "%s (collmark) %s\n", program->name, COLLMARK_VERSION);
+    } else {
+        text_add(&text, "Usage: [mpirun -np N] %s [FLAG]...\n", program->name);
+        program->describe(program->self, &text);
+        help_add_options(&text, &run->line);
+        text_add(&text, "  -h, --help, --version\n");
+        help_add_paragraph(&text,
+                           "Exit status: 0 passed, 1 internal or I/O error, 2 device, 3 backend, "
+                           "4 hang, 5 unsupported, 6 bad usage, 7 wrong data, 8 too slow.");
+    }
+    bool printed =
+        run->launcher.rank > 0 || (fputs(text.bytes, stdout) >= 0 && fflush(stdout) == 0);
+    text_free(&text);
+    return printed ? COLLMARK_OK : COLLMARK_INTERNAL_ERROR;
+}
+
+/* The seed is short, so that it survives a spreadsheet and can be typed. */
+static void draw_seed_and_id(struct run *run) {
+    struct {
+        uint32_t random[2];
+        time_t now;
+    } drawn = {{(uint32_t)getpid(), (uint32_t)clock()}, time(NULL)};
+    while (getrandom(drawn.random, sizeof drawn.random, 0) < 0 && errno == EINTR)
+        continue;
+    circle_broadcast(&run->job.world, 0, &drawn, sizeof drawn);
+    if (!option_given(&run->line, "seed"))
+        run->options.seed = drawn.random[0] % 1000000000;
+    struct tm parts;
+    char date[32];
+    strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&drawn.now, &parts));
+    run->ledger.verdict.run_id = run->id = intern_format("%s-%08" PRIx32, date, drawn.random[1]);
+}
+
+static status vet(const struct program *program, struct run *run, status parsed,
+                  struct text *shared) {
+    struct file_use files[MOST_FILES] = {{0}};
+    TRY(parsed);
+    text_add(shared, "program=%s %s\n", program->name, COLLMARK_VERSION);
+    options_describe(&run->line, shared);
+    status vetted = program->vet(program->self, run, files, shared);
+    TRY(check_files(run, files));
+    /* Now, since MPI_Init may never return. ledger_open() reports what goes wrong. */
+    const char *message = intern(status_message());
+    if (run->launcher.rank == 0)
+        ledger_mark_incomplete(run->name, run->options.reports);
+    if (vetted != COLLMARK_OK)
+        return FAIL(vetted, "%s", message);
+    struct expectations expectations;
+    return expectations_parse(run->options.expect, &expectations);
+}
+
+static status run_job(const struct program *program, struct run *run, status vetted,
+                      const struct text *shared) {
+    const struct job *job = &run->job;
+    TRY(job_agree(job, vetted));
+    TRY(job_agree(job, check_launcher(run)));
+    TRY(check_same_arguments(job, shared));
+    watchdog_join(job);
+    draw_seed_and_id(run);
+    TRY(job_agree(job, is_first_process(run) ? ledger_open(&run->ledger, run->options.reports)
+                                             : COLLMARK_OK));
+    return program->run(program->self, run);
+}
+
+int program_main(const struct program *program, int argc, char **argv) {
+    /* The watchdog's thread outlives this call. */
+    static struct run run;
+    run = (struct run){.name = program->name,
+                       .argc = argc,
+                       .argv = argv,
+                       .launcher = launcher_detect(),
+                       .ledger.verdict.program = program->name};
+    /* Whatever locale a library sets, this thread writes and reads decimal points. */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    program_declare(program, &run.line, &run.options);
+    status outcome = options_parse(&run.line, argc, argv);
+    if (run.line.wants_help || run.line.wants_version)
+        return print_help_or_version(program, &run);
+
+    /* A closed pipe or a file size limit then fails the write, which says so. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    run.settings = settings_from(environ);
+    ending_prepare(&run);
+    struct text shared = {0};
+    outcome = vet(program, &run, outcome, &shared);
+    const char *message = intern(status_message());
+    if (watchdog_start(run.options.timeout, &run.launcher, end_after_stall) != COLLMARK_OK)
+        end_at_once(COLLMARK_INTERNAL_ERROR);
+    job_start(&run.job, run.options.watchdog == WATCHDOG_JOB && run.options.timeout > 0);
+    crash_reports_enable(run.job.world.index * run.options.threads * run.options.gpus,
+                         as_word(run.job.host_name));
+    outcome = run_job(program, &run, FAIL(outcome, "%s", message), &shared);
+    text_free(&shared);
+    return (int)end_run(outcome);
+}

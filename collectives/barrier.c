@@ -1,0 +1,14 @@
+/* No rank leaves before all have entered. */
+#include "collectives/collective.h"
+
+static void describe(const struct call *call, struct shape *shape) {
+    shape_begin(shape, call, ONE_BLOCK, ONE_BLOCK);
+}
+
+const struct collective barrier_collective = {
+    .name = "barrier",
+    .kind = COLLMARK_BARRIER,
+    .properties = MOVES_NO_DATA,
+    .describe = describe,
+    .bus_formula = "1",
+};

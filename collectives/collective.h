@@ -1,0 +1,76 @@
+/* A collective is a description: what each rank sends, what it must then hold, and how its
+ * bandwidth is counted. It has no loop, timer or I/O. */
+#ifndef COLLECTIVES_COLLECTIVE_H
+#define COLLECTIVES_COLLECTIVE_H
+
+#include "collectives/shape.h"
+
+enum collective_property {
+    ROOTED = 1 << 0,
+    REDUCES = 1 << 1,
+    HAS_IN_PLACE = 1 << 2,
+    HAS_LIST_LAYOUT = 1 << 3,
+    COUNTS_PER_RANK = 1 << 4, /* `count` is one rank's block, of a size that covers all ranks' */
+    MOVES_NO_DATA = 1 << 5,
+    ROUND_TRIP = 1 << 6,   /* an operation goes there and back, and half its time is reported */
+    USES_TRAFFIC = 1 << 7, /* it reads call.traffic */
+};
+
+struct collective {
+    const char *name;
+    enum collmark_kind kind;
+    unsigned properties;
+    void (*describe)(const struct call *call, struct shape *shape);
+    /* busbw = algbw * bus_factor(ranks); NULL is 1. */
+    double (*bus_factor)(int ranks);
+    const char *bus_formula;
+
+    /* The rest may be left out. */
+    double (*moved_share)(int ranks);        /* algbw = size * moved_share / time; NULL is 1 */
+    size_t (*size)(const struct call *call); /* in elements, if `count` does not tell */
+    const char *(*obstacle)(int ranks);      /* why it cannot run with that many, or NULL */
+    int most_peers;                          /* that one rank talks to, if few */
+};
+
+#define COLLECTIVE(name) COLLECTIVE_INDEX_##name,
+enum {
+#include "collectives/registry.def"
+    COLLECTIVE_COUNT
+};
+#undef COLLECTIVE
+
+#define COLLECTIVE(name) extern const struct collective name##_collective;
+#include "collectives/registry.def" // NOLINT(readability-duplicate-include)
+#undef COLLECTIVE
+
+extern const struct collective *const collectives[COLLECTIVE_COUNT];
+extern const char *const collective_names[COLLECTIVE_COUNT + 1];
+
+/* NULL if there is none of that name. */
+const struct collective *collective_named(const char *name);
+
+static inline bool collective_is(const struct collective *collective, unsigned property) {
+    return collective->properties & property;
+}
+
+/* nccl-tests keeps each rank's block to whole multiples of this many bytes. */
+enum { BLOCK_GRANULE = 16 };
+
+/* The count that stands for a requested size, rounded down as nccl-tests does. */
+size_t collective_count(const struct collective *collective, size_t bytes, size_t element_size,
+                        int ranks);
+/* The `size` column, in bytes. */
+size_t collective_size(const struct collective *collective, const struct call *call);
+
+/* In GB/s, of 10^9 bytes. */
+struct bandwidth {
+    double algorithm, bus;
+};
+
+struct bandwidth collective_bandwidth(const struct collective *collective, int ranks, size_t bytes,
+                                      double seconds);
+
+/* (n-1)/n: what a rank does not already hold. */
+double others_share(int ranks);
+
+#endif

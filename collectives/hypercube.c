@@ -1,0 +1,20 @@
+/* all_gather by recursive doubling over send and receive. */
+#include "collectives/collective.h"
+
+static const char *obstacle(int ranks) {
+    return ranks & (ranks - 1) ? "hypercube needs a power of two of ranks" : NULL;
+}
+
+static void describe(const struct call *call, struct shape *shape) {
+    shape_of_gather(shape, call, false, true);
+}
+
+const struct collective hypercube_collective = {
+    .name = "hypercube",
+    .kind = COLLMARK_HYPERCUBE,
+    .properties = HAS_IN_PLACE | COUNTS_PER_RANK,
+    .describe = describe,
+    .bus_formula = "1",
+    .moved_share = others_share,
+    .obstacle = obstacle,
+};

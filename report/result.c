@@ -1,0 +1,62 @@
+#include "report/result.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "collectives/collective.h"
+#include "report/finding.h"
+
+#define TEXT_COLUMN(name) {#name, COLUMN_TEXT, offsetof(RECORD, name)},
+#define INTEGER_COLUMN(name) {#name, COLUMN_INTEGER, offsetof(RECORD, name)},
+#define REAL_COLUMN(name) {#name, COLUMN_REAL, offsetof(RECORD, name)},
+#define TIME_COLUMN(name) {#name, COLUMN_TIME, offsetof(RECORD, name)},
+
+#define RECORD struct result
+static const struct column result_columns[] = {
+    RESULT_COLUMNS(TEXT_COLUMN, INTEGER_COLUMN, REAL_COLUMN, TIME_COLUMN)};
+#undef RECORD
+
+#define RECORD struct rank_record
+static const struct column rank_columns[] = {
+    RANK_COLUMNS(TEXT_COLUMN, INTEGER_COLUMN, REAL_COLUMN, TIME_COLUMN)};
+#undef RECORD
+
+const struct record_format result_format = {
+    "results", result_columns, COUNT_OF(result_columns),
+    (const char *const[]){"collective", "size_bytes", "time_us", "status", NULL}};
+
+const struct record_format rank_format = {"ranks", rank_columns, COUNT_OF(rank_columns),
+                                          (const char *const[]){"run_id", "rank", "host", NULL}};
+
+bool result_is(const struct result *result, const char *status_name) {
+    return result->status && strcasecmp(result->status, status_name) == 0;
+}
+
+bool result_failed(const struct result *result) {
+    return result_is(result, RESULT_WRONG) || result_is(result, RESULT_SLOW) ||
+           result_is(result, RESULT_HANG) || result_is(result, RESULT_ERROR);
+}
+
+void result_add_note(struct result *result, const char *note) {
+    if (note && *note && !(result->note && strstr(result->note, note)))
+        result->note = result->note ? intern_format("%s; %s", result->note, note) : intern(note);
+}
+
+void result_set_time(struct result *result, double microseconds) {
+    struct bandwidth bandwidth =
+        collective_bandwidth(collective_named(result->collective), (int)result->ranks,
+                             (size_t)result->size_bytes, microseconds / 1e6);
+    result->time_us = microseconds;
+    result->algbw_GBps = bandwidth.algorithm;
+    result->busbw_GBps = bandwidth.bus;
+}
+
+void result_add_subject(const struct result *result, struct text *text) {
+    text_add(text, "collective=%s backend=", result->collective);
+    text_add_word(text, result->backend);
+    text_add(text, " size=%" PRId64 " placement=%s type=%s op=%s", result->size_bytes,
+             result->placement, result->type, result->op);
+    if (result->root >= 0)
+        text_add(text, " root=%" PRId64, result->root);
+}

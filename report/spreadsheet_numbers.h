@@ -1,0 +1,20 @@
+/* Numbers as spreadsheets save them: with decimal commas, separated thousands, or an exponent. */
+#ifndef REPORT_SPREADSHEET_NUMBERS_H
+#define REPORT_SPREADSHEET_NUMBERS_H
+
+#include "core/status.h"
+
+/* Which marks a file has been seen to use before decimals. */
+struct decimal_mark {
+    bool point, comma;
+};
+
+/* Learns nothing from text, or from a number such as 1,234 that reads both ways. */
+void decimal_mark_learn(struct decimal_mark *mark, const char *field);
+
+/* Rewrites the field as C reads numbers. Fails, with the cause, where it is ambiguous or where a
+ * whole number has lost digits. */
+status plain_number(const char *field, const struct decimal_mark *mark, bool whole, char *plain,
+                    size_t size);
+
+#endif

@@ -1,0 +1,109 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/verdict.h"
+
+static void add_escaped(struct text *xml, const char *string) {
+    struct text valid = {0};
+    text_add_valid_utf8(&valid, string ? string : "");
+    for (const char *at = text_string(&valid); *at; at++) {
+        /* XML 1.0 has no way to write U+FFFE, U+FFFF or most control characters. */
+        bool noncharacter =
+            strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0;
+        if (strchr("<>&\"'\t\n\r", *at))
+            text_add(xml, "&#%d;", *at);
+        else if ((unsigned char)*at < ' ' || noncharacter)
+            text_add(xml, "\xef\xbf\xbd");
+        else
+            text_add_bytes(xml, at, 1);
+        at += noncharacter ? 2 : 0;
+    }
+    text_free(&valid);
+}
+
+struct suite {
+    struct text cases;
+    size_t tests, failures, errors, skipped;
+};
+
+/* `element` is failure, error, skipped, or NULL for a pass. */
+static void add_case(struct suite *suite, const char *group, const char *name, double seconds,
+                     const char *element, const char *message, const char *details) {
+    struct text *xml = &suite->cases;
+    suite->tests++;
+    text_add(xml, "<testcase classname=\"");
+    add_escaped(xml, group);
+    text_add(xml, "\" name=\"");
+    add_escaped(xml, name);
+    text_add(xml, "\" time=\"%.6f\"", isfinite(seconds) ? seconds : 0);
+    if (!element) {
+        text_add(xml, "/>\n");
+        return;
+    }
+    ++*(*element == 'f' ? &suite->failures : *element == 'e' ? &suite->errors : &suite->skipped);
+    text_add(xml, "><%s message=\"", element);
+    add_escaped(xml, message);
+    text_add(xml, "\">");
+    add_escaped(xml, details);
+    text_add(xml, "</%s></testcase>\n", element);
+}
+
+static const char *element_for(const struct result *result) {
+    if (result_is(result, RESULT_OK))
+        return NULL;
+    if (result_is(result, RESULT_WRONG) || result_is(result, RESULT_SLOW))
+        return "failure";
+    return result_failed(result) ? "error" : "skipped";
+}
+
+static void add_result(struct suite *suite, const struct verdict *verdict,
+                       const struct result *result) {
+    struct text name = {0}, message = {0}, subject = {0}, details = {0};
+    text_add(&name, "%s %s size=%" PRId64 " count=%" PRId64, result->type, result->op,
+             result->size_bytes, result->count);
+    if (result->root >= 0)
+        text_add(&name, " root=%" PRId64, result->root);
+    text_add(&name, " %s %s %s ranks=%" PRId64 " group=%" PRId64 "%s%s", result->placement,
+             result->call, result->layout, result->ranks, result->group, result->variant ? " " : "",
+             result->variant ? result->variant : "");
+    text_add(&message, "%s%s%s", result->status, result->note ? ": " : "",
+             result->note ? result->note : "");
+    result_add_subject(result, &subject);
+    for (size_t i = 0; result_failed(result) && i < verdict->finding_count; i++)
+        if (strstr(verdict->findings[i].figures, subject.bytes))
+            finding_add_lines(&verdict->findings[i], &details);
+    add_case(suite, intern_format("%s.%s.%s", result->backend, result->device, result->collective),
+             name.bytes, result->time_us / 1e6 * (double)result->iters, element_for(result),
+             message.bytes, details.bytes);
+    text_free(&name);
+    text_free(&message);
+    text_free(&subject);
+    text_free(&details);
+}
+
+void verdict_add_junit(const struct verdict *verdict, struct text *xml) {
+    struct suite suite = {0};
+    for (size_t i = 0; i < verdict->result_count; i++)
+        add_result(&suite, verdict, &verdict->results[i]);
+
+    /* The run is a case too, so that a failure with no row of its own still fails the report. */
+    struct text findings = {0};
+    for (size_t i = 0; i < verdict->finding_count; i++)
+        finding_add_lines(&verdict->findings[i], &findings);
+    add_case(&suite, verdict->program, "verdict", 0,
+             verdict_is_pass(verdict) ? NULL
+             : verdict->complete      ? "failure"
+                                      : "error",
+             verdict->error, findings.bytes);
+
+    text_add(xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"");
+    add_escaped(xml, verdict->program);
+    text_add(xml,
+             "\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n%s<system-err>",
+             suite.tests, suite.failures, suite.errors, suite.skipped, suite.cases.bytes);
+    add_escaped(xml, findings.bytes);
+    text_add(xml, "</system-err>\n</testsuite>\n</testsuites>\n");
+    text_free(&findings);
+    text_free(&suite.cases);
+}

@@ -1,0 +1,37 @@
+/* An operation as MPI's arguments, worked out off the clock, and the call that takes them. */
+#ifndef BACKEND_MPI_CALLS_H
+#define BACKEND_MPI_CALLS_H
+
+#include <mpi.h>
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+#include <collmark/backend.h>
+
+#if MPI_VERSION >= 4
+#define PERSISTENT_NAME(name) MPI_##name##_init
+#elif defined(OMPI_HAVE_MPI_EXT_PCOLLREQ)
+#define PERSISTENT_NAME(name) MPIX_##name##_init
+#endif
+
+struct mpi_call {
+    const void *send; /* either may be MPI_IN_PLACE */
+    void *receive;
+    int count;
+    int *send_counts, *send_offsets, *receive_counts, *receive_offsets;
+    MPI_Datatype type;
+    MPI_Op reduction;
+    MPI_Comm members;
+    bool copies_first; /* MPI_Bcast has one buffer, so out of place the root fills that itself */
+    int request_count;
+    MPI_Request requests[2];
+    bool pending;
+    struct mpi_call *previous, *next;
+};
+
+/* Makes the operation's kind of call: runs it, starts it, or sets up its persistent requests.
+ * Returns MPI's error code. */
+int mpi_call_make(const struct collmark_operation *operation, struct mpi_call *call);
+
+#endif

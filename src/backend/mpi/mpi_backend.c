@@ -1,0 +1,253 @@
+#include "backend/mpi/mpi_backend.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/blocks.h"
+#include "backend/mpi/calls.h"
+#include "backend/mpi/datatypes.h"
+#include "core/job.h"
+#include "core/types.h"
+
+struct context {
+    MPI_Comm members;
+    int ranks, rank;
+    bool reads_cuda;
+    struct mpi_call pending; /* the head of a ring */
+};
+
+static status failure(int error) {
+    char text[MPI_MAX_ERROR_STRING + 1] = "";
+    int length;
+    MPI_Error_string(error, text, &length);
+    return FAIL(COLLMARK_BACKEND_ERROR, "MPI failed: %s", text);
+}
+
+static status outcome_of(int error) {
+    return error == MPI_SUCCESS ? COLLMARK_OK : failure(error);
+}
+
+/* An MPI that does not say is taken not to. */
+static status ask_about_cuda(bool *reads_cuda) {
+    const char *override = getenv("COLLMARK_MPI_CUDA");
+    if (override && strcmp(override, "0") != 0 && strcmp(override, "1") != 0)
+        return FAIL(COLLMARK_BAD_USAGE, "bad value '%s' for COLLMARK_MPI_CUDA: expected 0 or 1",
+                    override);
+    int (*query)(void);
+    *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    *reads_cuda = override ? *override == '1' : query && query();
+    return COLLMARK_OK;
+}
+
+static status create(const struct collmark_setup *setup, void **created) {
+    struct context *context = *created = allocate_array(1, sizeof *context);
+    context->ranks = setup->ranks;
+    context->rank = setup->rank;
+    context->pending.next = context->pending.previous = &context->pending;
+    const struct circle *group = setup->group;
+    TRY(outcome_of(MPI_Comm_dup(MPI_Comm_f2c(group->handle), &context->members)));
+    MPI_Comm_set_name(context->members, "collmark data");
+    MPI_Comm_set_errhandler(context->members, MPI_ERRORS_RETURN);
+    return setup->local[0].gpu < 0 ? COLLMARK_OK : ask_about_cuda(&context->reads_cuda);
+}
+
+static status destroy(void *created) {
+    struct context *context = created;
+    int error = MPI_Comm_free(&context->members);
+    free(context);
+    return outcome_of(error);
+}
+
+static struct collmark_support missing(const char *reason) {
+    return (struct collmark_support){COLLMARK_MISSING, 0, reason};
+}
+
+static struct collmark_support refused(const char *reason) {
+    return (struct collmark_support){COLLMARK_REFUSED, 0, reason};
+}
+
+static struct collmark_support supports(void *created, const struct collmark_operation *operation) {
+    const struct context *context = created;
+    enum collmark_kind kind = operation->kind;
+    bool supplied =
+        operation->reduction != COLLMARK_NO_REDUCTION && mpi_lacks_type(operation->type);
+    /* CUDA-aware libraries exclude some calls that do not block, and give reducers GPU pointers. */
+    if (operation->memory == COLLMARK_CUDA_MEMORY &&
+        (!context->reads_cuda || supplied ||
+         (operation->call != COLLMARK_BLOCKING && kind < COLLMARK_SEND)))
+        return missing("MPI cannot do this in GPU memory");
+    if (kind > COLLMARK_SENDRECV)
+        return missing(NULL);
+    if (operation->layout == COLLMARK_LIST)
+        return missing("MPI has no lists of buffers");
+    if (operation->reduction == COLLMARK_AVG)
+        return missing(supplied ? "MPI has neither avg nor this type: collmark adds and divides"
+                                : "MPI has no avg: its sum is divided");
+    if (operation->reduction == COLLMARK_MULSUM)
+        return missing(supplied ? "MPI has neither mulsum nor this type: collmark scales and adds"
+                                : "MPI has no mulsum: inputs are scaled before its sum");
+#ifndef PERSISTENT_NAME
+    if (operation->call == COLLMARK_PERSISTENT && kind < COLLMARK_SEND)
+        return refused("this MPI has no persistent collectives");
+#endif
+    /* Libraries multiply a block's count by the ranks in an int too, so the whole must fit. */
+    if (side_length(operation, INPUT, context->ranks) > INT_MAX ||
+        side_length(operation, OUTPUT, context->ranks) > INT_MAX)
+        return refused("MPI counts are 32-bit, so a buffer holds at most 2147483647 elements; "
+                       "a wider type goes further");
+
+    struct collmark_support support = {COLLMARK_SUPPORTED, 0, NULL};
+    if (supplied)
+        support.text = "MPI lacks this type: collmark's reducer is used";
+    if (kind == COLLMARK_REDUCE_SCATTER)
+        support.traits = COLLMARK_RESULT_FIRST | COLLMARK_SCRATCH_INPUT;
+    if (kind == COLLMARK_ALLTOALLV || kind == COLLMARK_SENDRECV)
+        support.traits = COLLMARK_NO_IN_PLACE;
+    return support;
+}
+
+static int *as_ints(const size_t *values, int count) {
+    int *ints = values ? allocate_array((size_t)count, sizeof *ints) : NULL;
+    for (int i = 0; ints && i < count; i++)
+        ints[i] = (int)values[i];
+    return ints;
+}
+
+static void mark_in_place(const struct collmark_operation *operation, int rank,
+                          struct mpi_call *call) {
+    if (operation->kind == COLLMARK_BROADCAST)
+        return;
+    if (operation->kind == COLLMARK_SCATTER || operation->kind == COLLMARK_SCATTERV) {
+        if (rank == operation->root)
+            call->receive = MPI_IN_PLACE;
+        else
+            call->send = NULL;
+    } else if (operation->kind == COLLMARK_EXSCAN || side_is_used(operation, OUTPUT, rank)) {
+        call->send = MPI_IN_PLACE;
+    } else {
+        call->receive = NULL;
+    }
+}
+
+static status prepare(void *created, struct collmark_operation *operation) {
+    const struct context *context = created;
+    struct mpi_call *call = operation->state = allocate_array(1, sizeof *call);
+    *call = (struct mpi_call){
+        .send = operation->send,
+        .receive = operation->receive,
+        .count = (int)operation->count,
+        .send_counts = as_ints(operation->send_counts, context->ranks),
+        .send_offsets = as_ints(operation->send_offsets, context->ranks),
+        .receive_counts = as_ints(operation->receive_counts, context->ranks),
+        .receive_offsets = as_ints(operation->receive_offsets, context->ranks),
+        .type = mpi_datatype(operation->type),
+        .reduction = mpi_reduction(operation->type, operation->reduction),
+        .members = context->members,
+        .copies_first = operation->kind == COLLMARK_BROADCAST && !operation->in_place &&
+                        context->rank == operation->root,
+        .request_count = operation->kind == COLLMARK_SENDRECV ? 2 : 1,
+    };
+    if (operation->in_place)
+        mark_in_place(operation, context->rank, call);
+    return operation->call == COLLMARK_PERSISTENT ? outcome_of(mpi_call_make(operation, call))
+                                                  : COLLMARK_OK;
+}
+
+static void release(void *created, struct collmark_operation *operation) {
+    (void)created;
+    struct mpi_call *call = operation->state;
+    for (int i = 0; operation->call == COLLMARK_PERSISTENT && i < call->request_count; i++)
+        if (call->requests[i] != MPI_REQUEST_NULL)
+            MPI_Request_free(&call->requests[i]);
+    free(call->send_counts);
+    free(call->send_offsets);
+    free(call->receive_counts);
+    free(call->receive_offsets);
+    free(call);
+}
+
+static status copy_to_output(const struct collmark_operation *operation,
+                             const struct mpi_call *call) {
+    if (operation->memory == COLLMARK_CUDA_MEMORY)
+        return outcome_of(MPI_Sendrecv(call->send, call->count, call->type, 0, 0, call->receive,
+                                       call->count, call->type, 0, 0, MPI_COMM_SELF,
+                                       MPI_STATUS_IGNORE));
+    memcpy(call->receive, call->send, operation->count * operation->element_size);
+    return COLLMARK_OK;
+}
+
+static status submit(void *created, const struct collmark_operation *operation,
+                     collmark_work *work) {
+    struct context *context = created;
+    struct mpi_call *call = operation->state;
+    if (call->copies_first)
+        TRY(copy_to_output(operation, call));
+    if (operation->call == COLLMARK_BLOCKING)
+        return outcome_of(mpi_call_make(operation, call));
+
+    call->pending = true;
+    call->next = &context->pending;
+    call->previous = context->pending.previous;
+    call->previous->next = context->pending.previous = call;
+    if (work)
+        *work = call;
+    return outcome_of(operation->call == COLLMARK_PERSISTENT
+                          ? MPI_Startall(call->request_count, call->requests)
+                          : mpi_call_make(operation, call));
+}
+
+static void retire(struct mpi_call *call) {
+    if (!call->pending)
+        return;
+    call->pending = false;
+    call->previous->next = call->next;
+    call->next->previous = call->previous;
+}
+
+static status test(void *created, collmark_work work, bool *done) {
+    (void)created;
+    struct mpi_call *call = work;
+    MPI_Status envelopes[COUNT_OF(call->requests)];
+    int complete = 0;
+    TRY(outcome_of(MPI_Testall(call->request_count, call->requests, &complete, envelopes)));
+    *done = complete;
+    if (complete)
+        retire(call);
+    return COLLMARK_OK;
+}
+
+static status wait_for(void *created, collmark_work work) {
+    (void)created;
+    struct mpi_call *call = work;
+    retire(call);
+    for (int i = 0; i < call->request_count; i++)
+        TRY(outcome_of(MPI_Wait(&call->requests[i], MPI_STATUS_IGNORE)));
+    return COLLMARK_OK;
+}
+
+static status sync_all(void *created, int local_rank) {
+    (void)local_rank;
+    struct context *context = created;
+    while (context->pending.next != &context->pending)
+        TRY(wait_for(context, context->pending.next));
+    return COLLMARK_OK;
+}
+
+const struct collmark_backend mpi_backend = {
+    .abi = COLLMARK_BACKEND_ABI,
+    .size = sizeof mpi_backend,
+    .name = "mpi",
+    .capabilities = COLLMARK_ASYNCHRONOUS | COLLMARK_READS_CUDA,
+    .version = job_library,
+    .create = create,
+    .destroy = destroy,
+    .supports = supports,
+    .prepare = prepare,
+    .release = release,
+    .submit = submit,
+    .test = test,
+    .wait = wait_for,
+    .sync = sync_all,
+};

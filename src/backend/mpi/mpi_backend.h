@@ -1,0 +1,9 @@
+#ifndef BACKEND_MPI_MPI_BACKEND_H
+#define BACKEND_MPI_MPI_BACKEND_H
+
+#include <collmark/backend.h>
+
+/* Its setup's `group` must be a struct circle. */
+extern const struct collmark_backend mpi_backend;
+
+#endif

@@ -1,0 +1,30 @@
+/* A backend at work for one group, with the layers above it, and the way through them. */
+#ifndef BACKEND_STACK_H
+#define BACKEND_STACK_H
+
+#include "backend/endpoint.h"
+#include "device/device.h"
+
+struct stack {
+    struct collmark_setup setup;
+    struct endpoint library, composer;
+    struct endpoint staged_library, staged_composer;
+};
+
+struct route {
+    const struct endpoint *endpoint; /* NULL if the operation cannot run */
+    unsigned traits;
+    bool composed, staged;
+    const char *text; /* the reason, or a remark; may be NULL */
+};
+
+/* Collective over the setup's group. The stack must not move afterwards. `device` is that of the
+ * first local rank. */
+status stack_create(struct stack *stack, const struct collmark_backend *backend,
+                    const struct collmark_setup *setup, struct device *device);
+status stack_destroy(struct stack *stack);
+
+/* The library itself if it can; else composed; else either of those through host memory. */
+struct route stack_route(const struct stack *stack, const struct collmark_operation *operation);
+
+#endif

@@ -1,0 +1,17 @@
+/* A layer that carries GPU buffers through pinned host memory, for backends that cannot read them.
+ * It serves one rank. */
+#ifndef BACKEND_STAGING_H
+#define BACKEND_STAGING_H
+
+#include "backend/endpoint.h"
+#include "device/device.h"
+
+/* However small the messages, its pinned memory may grow to this. */
+enum { STAGING_BUDGET = 128 << 20 };
+
+/* `inner` runs the operations, in host memory. */
+struct endpoint staging_create(struct endpoint inner, const struct collmark_setup *setup,
+                               struct device *device);
+void staging_destroy(struct endpoint *staging);
+
+#endif

@@ -1,0 +1,33 @@
+#include "core/launcher.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "core/numbers.h"
+
+/* Slurm comes last: ranks that mpirun starts inside an allocation inherit its variables. */
+static const struct {
+    const char *name, *size, *rank, *local_rank;
+} launchers[] = {
+    {"Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK",
+     "OMPI_COMM_WORLD_LOCAL_RANK"},
+    {"a PMI launcher (MPICH's mpirun, or srun)", "PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID"},
+    {"Slurm's srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID"},
+};
+
+static int variable_or(const char *name, int fallback) {
+    const char *text = getenv(name);
+    int64_t value;
+    return text && parse_integer(text, 0, INT_MAX, &value) == COLLMARK_OK ? (int)value : fallback;
+}
+
+struct launcher launcher_detect(void) {
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        int size = variable_or(launchers[i].size, 0);
+        if (size)
+            return (struct launcher){launchers[i].name, launchers[i].size, size,
+                                     variable_or(launchers[i].rank, 0),
+                                     variable_or(launchers[i].local_rank, -1)};
+    }
+    return (struct launcher){.size = 1, .local_rank = -1};
+}

@@ -1,0 +1,14 @@
+/* What the launcher's environment says of this process. Read it before MPI_Init adds to it. */
+#ifndef CORE_LAUNCHER_H
+#define CORE_LAUNCHER_H
+
+struct launcher {
+    const char *name; /* NULL without one */
+    const char *size_variable;
+    int size, rank;
+    int local_rank; /* -1 if unknown */
+};
+
+struct launcher launcher_detect(void);
+
+#endif

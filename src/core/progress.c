@@ -1,0 +1,3 @@
+#include "core/progress.h"
+
+atomic_bool progress_made, progress_waiting;

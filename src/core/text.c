@@ -1,0 +1,151 @@
+#include "core/text.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/status.h"
+
+static void make_room(struct text *text, size_t more) {
+    if (text->bytes && text->length + more < text->capacity)
+        return;
+    text->capacity = 2 * (text->length + more) + 64;
+    char *larger = allocate_array(text->capacity, 1);
+    if (text->bytes)
+        memcpy(larger, text->bytes, text->length);
+    free(text->bytes);
+    text->bytes = larger;
+}
+
+__attribute__((format(printf, 2, 0))) static void
+add_formatted(struct text *text, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int measured = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    size_t length = measured > 0 ? (size_t)measured : 0;
+    make_room(text, length);
+    vsnprintf(text->bytes + text->length, length + 1, format, arguments);
+    text->length += length;
+}
+
+void text_add(struct text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(text, format, arguments);
+    va_end(arguments);
+}
+
+void text_add_bytes(struct text *text, const void *bytes, size_t length) {
+    make_room(text, length);
+    memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+void text_add_item(struct text *text, const char *separator, const char *format, ...) {
+    if (text->length)
+        text_add(text, "%s", separator);
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_string(const struct text *text) {
+    return text->bytes ? text->bytes : "";
+}
+
+void text_clear(struct text *text) {
+    text->length = 0;
+    if (text->bytes)
+        text->bytes[0] = '\0';
+}
+
+void text_free(struct text *text) {
+    free(text->bytes);
+    *text = (struct text){0};
+}
+
+static const char **place_in(const char **table, size_t size, const char *string) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (const char *at = string; *at; at++)
+        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+    size_t index = hash & (size - 1);
+    while (table[index] && strcmp(table[index], string) != 0)
+        index = (index + 1) & (size - 1);
+    return &table[index];
+}
+
+const char *intern(const char *string) {
+    static const char **table;
+    static size_t size, used;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (2 * used >= size) {
+        size_t larger_size = size ? 2 * size : 256;
+        const char **larger = allocate_array(larger_size, sizeof *larger);
+        for (size_t i = 0; i < size; i++)
+            if (table[i])
+                *place_in(larger, larger_size, table[i]) = table[i];
+        free((void *)table);
+        table = larger;
+        size = larger_size;
+    }
+    const char **place = place_in(table, size, string);
+    if (!*place) {
+        size_t bytes = strlen(string) + 1;
+        *place = memcpy(allocate_array(bytes, 1), string, bytes);
+        used++;
+    }
+    const char *lasting = *place;
+    pthread_mutex_unlock(&lock);
+    return lasting;
+}
+
+const char *intern_format(const char *format, ...) {
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(&text, format, arguments);
+    va_end(arguments);
+    return text_finish(&text);
+}
+
+const char *text_finish(struct text *text) {
+    const char *string = intern(text_string(text));
+    text_free(text);
+    return string;
+}
+
+size_t utf8_length(const char *at) {
+    const unsigned char *bytes = (const unsigned char *)at;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0xffu >> (length + 1));
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fu);
+    }
+    bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return overlong || surrogate || code > 0x10ffff ? 0 : length;
+}
+
+void text_add_valid_utf8(struct text *text, const char *string) {
+    while (*string) {
+        size_t length = utf8_length(string);
+        if (length)
+            text_add_bytes(text, string, length);
+        else
+            text_add(text, "\xef\xbf\xbd");
+        string += length ? length : 1;
+    }
+}

@@ -1,0 +1,35 @@
+/* A thread that ends a job which has stopped making progress, and says where and, if it can be
+ * proven, because of whom. It also names the case when the process crashes. */
+#ifndef CORE_WATCHDOG_H
+#define CORE_WATCHDOG_H
+
+#include "core/job.h"
+#include "core/launcher.h"
+#include "core/roll_call.h"
+
+struct stall {
+    double seconds;
+    const char *phase;
+    const char *subject;     /* as given to watchdog_subject() */
+    const struct roll *roll; /* NULL if the other processes could not be asked */
+};
+
+/* It reports the stall and ends the job. It runs in the watchdog's thread. */
+typedef void stall_handler(const struct stall *stall);
+
+/* Before MPI_Init. With 0 seconds no thread starts. */
+status watchdog_start(double seconds, const struct launcher *launcher, stall_handler *handler);
+/* Collective. From now on the watchdogs ask each other, if MPI lets them, before giving up. */
+void watchdog_join(const struct job *job);
+/* Before MPI_Finalize. A stall after this only warns, and the process ends with the verdict. */
+void watchdog_leave(status verdict);
+
+/* The phase is one lasting word. The subject is "key=value ..." and is copied. Both are progress.
+ */
+void watchdog_phase(const char *phase);
+void watchdog_subject(const char *subject);
+/* Safe in a signal handler. */
+const char *watchdog_current_phase(void);
+const char *watchdog_current_subject(void);
+
+#endif

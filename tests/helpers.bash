@@ -1,0 +1,95 @@
+# Shared by the Bats suites. Each test works in a folder of its own, and every launch has a timeout.
+# shellcheck shell=bash disable=SC2154 # Bats' run sets status, output and stderr
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILDDIR=$(cd "$ROOT" && realpath -m "${BUILDDIR:-build}")
+# A second build, against MPICH, where that is installed.
+MPICH_BUILDDIR=$BUILDDIR/tests/mpich
+MPIRUN=${MPIRUN:-$(command -v mpirun.openmpi || echo mpirun)}
+export ROOT BUILDDIR MPICH_BUILDDIR MPIRUN
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+export OMPI_MCA_mpi_yield_when_idle=1
+# Open MPI 5 reads the first two under other names.
+export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none
+# Shared memory and loopback only, which also starts faster; and no second's wait before each kill.
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
+export OMPI_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_ess_singleton_isolated=1
+export UCX_TLS=self,sm NCCL_SOCKET_IFNAME=lo
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# limited COMMAND...
+limited() {
+    timeout -k 5 "${TEST_TIMEOUT:-120}" "$@" </dev/null
+}
+
+# launch RANKS [MPIRUN_FLAG]... COMMAND...
+launch() {
+    limited "$MPIRUN" -np "$@"
+}
+
+# perf RANKS NAME [FLAG]... runs NAME_perf; 1 rank runs alone, which is quicker.
+perf() {
+    if (($1 == 1)); then
+        limited "$BUILDDIR/$2_perf" "${@:3}"
+    else
+        launch "$1" "$BUILDDIR/$2_perf" "${@:3}"
+    fi
+}
+
+# validate RANKS [FLAG]... runs the correctness matrix in one launch; see collmark-validate --help.
+validate() {
+    launch "$1" "$BUILDDIR/collmark-validate" "${@:2}"
+}
+
+fail() {
+    printf '%s\n--- output\n%s\n--- stderr\n%s\n' "$1" "$output" "${stderr:-}" >&2
+    return 1
+}
+
+expect_status() {
+    [[ $status == "$1" ]] || fail "exit status $status, and not $1"
+}
+
+# expect_output TEXT... and refute_output TEXT... look at both streams.
+expect_output() {
+    local text
+    for text in "$@"; do
+        [[ $output${stderr:-} == *"$text"* ]] || fail "the output lacks: $text" || return
+    done
+}
+
+refute_output() {
+    local text
+    for text in "$@"; do
+        [[ $output${stderr:-} != *"$text"* ]] || fail "the output has: $text" || return
+    done
+}
+
+expect_equal() {
+    [[ $1 == "$2" ]] || fail "got '$1', and not '$2'"
+}
+
+# rows FILE COLUMN[,COLUMN]... [COLUMN=VALUE]... prints those columns of the matching rows, joined by
+# spaces. It reads strictly, and fails on a row of the wrong length.
+rows() {
+    python3 "$ROOT/tests/tools/csv_rows.py" "$@"
+}
+
+# distinct FILE COLUMN[,COLUMN]... [COLUMN=VALUE]... prints the distinct ones, sorted, joined by |.
+distinct() {
+    local found
+    found=$(rows "$@") || return
+    LC_ALL=C sort -u <<<"$found" | paste -sd '|'
+}
+
+# The table's rows in $output.
+table_rows() {
+    grep -E '^ *[0-9]' <<<"$output"
+}
