@@ -36,12 +36,16 @@ static status let_go_if_failed(status result) {
     return result;
 }
 
-status nccl_enter(struct nccl_rank *rank) {
+static void hold(struct nccl_rank *rank) {
     if (!atomic_exchange(&rank->held, true)) {
         rank->next_held = held;
         held = rank;
     }
     stop_if_aborted(rank);
+}
+
+status nccl_enter(struct nccl_rank *rank) {
+    hold(rank);
     return let_go_if_failed(nccl_select_gpu(rank));
 }
 
@@ -85,6 +89,19 @@ status nccl_group_end(const char *action) {
     return nccl_leave(nccl.group_end(), action);
 }
 
+/* A rank may be waiting for another of this thread's, and only that one would know of the error. */
+static status check_neighbours(const struct nccl_rank *rank) {
+    const struct nccl_context *context = rank->context;
+    ptrdiff_t each = context->setup->local_ranks / context->setup->threads;
+    struct nccl_rank *first = context->local + (rank - context->local) / each * each;
+    for (struct nccl_rank *other = first; other < first + each; other++)
+        if (other != rank) {
+            hold(other);
+            TRY(nccl_leave(state_of(other), "finish an operation"));
+        }
+    return COLLMARK_OK;
+}
+
 status nccl_poll(struct nccl_rank *rank, bool *done) {
     if (group_depth > 0)
         return FAIL(COLLMARK_INTERNAL_ERROR, "waited for NCCL within a group, before it started");
@@ -94,7 +111,7 @@ status nccl_poll(struct nccl_rank *rank, bool *done) {
     TRY(nccl_leave(state_of(rank), "finish an operation"));
     *done = stream == CUDA_SUCCESS;
     if (stream == CUDA_ERROR_NOT_READY)
-        return COLLMARK_OK;
+        return check_neighbours(rank);
     return cuda_check(stream, "finish NCCL's work");
 }
 
