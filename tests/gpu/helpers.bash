@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What tests/gpu.bats and tests/full/gpu.bats share, beyond tests/helpers.bash.
+
+setup() {
+    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "no stand-in: it needs CUDA and NCCL"
+    cd "$BATS_TEST_TMPDIR" || return
+    unset "${!NCCL_TESTS_@}" "${!STANDIN_@}" NCCL_COMM_BLOCKING NCCL_HOSTID CUDA_VISIBLE_DEVICES
+}
+
+# ends STATUS COMMAND...: both of its streams go to $output.
+ends() {
+    local status=0
+    output=$(limited "${@:2}" 2>&1) || status=$?
+    echo "\$ ${*:2}"
+    expect_status "$1"
+}
+
+# sweep STATUS GPUS PROCESSES COLLECTIVE FLAG...: a short sweep with stand-in GPUs, which leaves
+# rows.csv and, in trace, NCCL's calls.
+sweep() {
+    local start=()
+    (($3 == 1)) || start=("$MPIRUN" -np "$3")
+    rm -f rows.csv rows.ranks.csv trace
+    STANDIN_TRACE=$PWD/trace ends "$1" "$ROOT/tests/standin/run" "$2" "${start[@]}" \
+        "$BUILDDIR/$4_perf" -b 1K -e 72K -f 72 -n 2 --csv rows.csv "${@:5}"
+}
+
+# Every row of the last sweep was checked in GPU memory: checked BACKEND RANKS
+checked() {
+    expect_equal "$(distinct rows.csv backend,device,ranks,status,wrong)" "$1 cuda $2 ok 0" &&
+        ! rows rows.csv checked_ops | grep -qx '0\?'
+}
+
+# How many distinct values these columns take: variety FILE COLUMN[,COLUMN]...
+variety() {
+    rows "$@" | sort -u | wc -l
+}
+
+# How often NCCL got a call that matches a pattern.
+calls() {
+    grep -cE -- "$1" trace || true
+}
+
+# Runs a command with its own mounts, after a shell fragment has changed them.
+with_mounts() {
+    unshare -rm true 2>/dev/null || skip "no private mount namespaces here"
+    # shellcheck disable=SC2016 # the inner shell expands it
+    ends "$1" unshare -rm bash -ec "$2"'; exec "$@"' bash "${@:3}"
+}
+
+# The value of one of the Makefile's variables.
+make_variable() {
+    make -s --no-print-directory -C "$ROOT" --eval "show: ; @echo \$($1)" show
+}
+
+driver_stub() {
+    find -L "$(make_variable CUDA_ROOT)"/{lib64,lib,targets/*/lib}/stubs -name libcuda.so 2>/dev/null |
+        head -n 1
+}
+
+real_nccl() {
+    find -L "$(make_variable NCCL_INCLUDE)"/../{lib,lib64} -maxdepth 2 -name libnccl.so.2 2>/dev/null |
+        head -n 1
+}
+
+# All but barrier, which moves no data, and the scans, which NCCL lacks.
+movers() {
+    echo all_reduce all_gather reduce_scatter reduce broadcast gather scatter alltoall alltoallv \
+        sendrecv hypercube pingpong all_gatherv gatherv scatterv
+}
