@@ -24,12 +24,13 @@ OBJ := $(BUILDDIR)/obj
 LIBRARY := $(OBJ)/libcollmark.a
 SETTINGS := $(OBJ)/settings
 COLLECTIVES := $(shell sed -n 's/^COLLECTIVE(\(.*\))/\1/p' collectives/registry.def)
-PROGRAMS := $(COLLECTIVES:%=$(BUILDDIR)/%_perf$(NAME_SUFFIX))
+PERF_PROGRAMS := $(COLLECTIVES:%=$(BUILDDIR)/%_perf$(NAME_SUFFIX))
+PROGRAMS := $(PERF_PROGRAMS) $(BUILDDIR)/collmark-validate
 
 # Each build.mk adds to these.
 SOURCES := $(wildcard src/core/*.c src/device/*.c src/backend/*.c src/backend/mpi/*.c \
              src/verify/*.c src/topology/*.c collectives/*.c report/*.c bench/*.c bench/engine/*.c) \
-           $(filter-out %/main.c,$(wildcard bench/perf/*.c))
+           $(filter-out %/main.c,$(wildcard bench/perf/*.c bench/validate/*.c))
 OBJECTS :=      # for the library, made by rules of their own
 PLUGINS :=
 TEST_BUILDS :=
@@ -75,9 +76,13 @@ $(LIBRARY): $(SOURCES:%.c=$(OBJ)/%.o) $(OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(PROGRAMS): $(BUILDDIR)/%_perf$(NAME_SUFFIX): bench/perf/main.c $(LIBRARY)
+$(PERF_PROGRAMS): $(BUILDDIR)/%_perf$(NAME_SUFFIX): bench/perf/main.c $(LIBRARY)
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) -DPROGRAM_COLLECTIVE='"$*"' $^ $(LDFLAGS) $(LIBS) -o $@
+
+$(BUILDDIR)/collmark-validate: bench/validate/main.c $(LIBRARY)
+	@echo "  LD  $@"
+	@$(MPICC) $(ALL_CFLAGS) $^ $(LDFLAGS) $(LIBS) -o $@
 
 MANUAL := $(wildcard man/*.[1357])
 ROOT := $(DESTDIR)$(PREFIX)
@@ -89,7 +94,7 @@ install: all
 	install -m 644 src/include/collmark/backend.h "$(ROOT)/include/collmark"
 	for page in $(notdir $(MANUAL)); do \
 	  install -D -m 644 man/$$page "$(ROOT)/share/man/man$${page##*.}/$$page" || exit; done
-	for program in $(notdir $(PROGRAMS)); do \
+	for program in $(notdir $(PERF_PROGRAMS)); do \
 	  ln -sf collmark-perf.1 "$(ROOT)/share/man/man1/$$program.1" || exit; done
 
 uninstall:

@@ -8,8 +8,8 @@
 
 status expectations_parse(const char *list, struct expectations *expectations) {
     *expectations = (struct expectations){0};
-    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
-        const char *item = intern_format("%.*s", (int)strcspn(at, ","), at);
+    while (list) {
+        const char *item = take_list_item(&list);
         int64_t *least = strncasecmp(item, "gpus=", 5) == 0    ? &expectations->gpus
                          : strncasecmp(item, "nics=", 5) == 0  ? &expectations->nics
                          : strncasecmp(item, "hosts=", 6) == 0 ? &expectations->hosts

@@ -13,6 +13,7 @@
 #include "bench/ending.h"
 #include "bench/expectations.h"
 #include "bench/launch_checks.h"
+#include "core/clock.h"
 #include "core/crash.h"
 #include "core/help.h"
 #include "core/settings.h"
@@ -51,6 +52,10 @@ static void draw_seed_and_id(struct run *run) {
     char date[32];
     strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&drawn.now, &parts));
     run->ledger.verdict.run_id = run->id = intern_format("%s-%08" PRIx32, date, drawn.random[1]);
+}
+
+bool time_is_up(const struct run *run, double deadline) {
+    return circle_any(&run->job.world, is_first_process(run) && clock_seconds() > deadline);
 }
 
 static status vet(const struct program *program, struct run *run, status parsed,

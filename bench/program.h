@@ -75,6 +75,9 @@ static inline bool is_first_process(const struct run *run) {
     return run->job.world.index == 0;
 }
 
+/* Collective. By the first process's clock_seconds(). */
+bool time_is_up(const struct run *run, double deadline);
+
 /* Both print at the first process only, whole lines at once. Every line starts with #, bar rows. */
 status print_output(const struct run *run, struct text *lines);
 void print_warning(const struct run *run, const char *format, ...)

@@ -8,11 +8,8 @@
 #include "core/spelling.h"
 #include "core/watchdog.h"
 
-/* Takes the next name off a comma list, and leaves NULL after the last. */
 static const char *take_name(const char **list) {
-    size_t length = strcspn(*list, ",");
-    const char *name = intern_format("%.*s", (int)length, *list);
-    *list = (*list)[length] ? *list + length + 1 : NULL;
+    const char *name = take_list_item(list);
     for (const char *const *known = backend_names; *known; known++)
         if (strcasecmp(*known, name) == 0)
             return *known;
@@ -55,6 +52,8 @@ static status add_backend(const struct run *run, const char *name, bool named, b
                           struct selection *selection) {
     const struct collmark_backend *backend = NULL;
     status loaded = backend_load(name, &backend);
+    if (loaded != COLLMARK_OK && selection->validating)
+        loaded = COLLMARK_DEVICE_ERROR;
     if (loaded != COLLMARK_OK && !named && strcmp(name, "nccl") == 0)
         status_record(loaded, "a GPU is expected, but %s (--device host runs without one)",
                       status_message());
@@ -77,6 +76,7 @@ static status add_backend(const struct run *run, const char *name, bool named, b
     }
     selection->needs_cuda |= (backend->capabilities & COLLMARK_NEEDS_CUDA) != 0;
     selection->named[selection->count] = named;
+    selection->typed[selection->count] = name;
     selection->backends[selection->count++] = backend;
     return COLLMARK_OK;
 }
@@ -112,13 +112,14 @@ static status check_algorithm(const char *name, const struct selection *selectio
                 *choices ? "expected one of " : "no backend of this run has a choice", choices);
 }
 
-status select_backends(const struct run *run, bool auto_is_all, struct selection *selection) {
+status select_backends(const struct run *run, bool validating, struct selection *selection) {
     watchdog_phase("backends");
-    *selection = (struct selection){.gpu_expected = run->options.device == DEVICE_CUDA};
+    *selection = (struct selection){.validating = validating,
+                                    .gpu_expected = run->options.device == DEVICE_CUDA};
     for (const char *list = run->options.backends; list;) {
         const char *name = take_name(&list);
         TRY(is_automatic(name)
-                ? add_automatic(run, auto_is_all || strcasecmp(name, "all") == 0, selection)
+                ? add_automatic(run, validating || strcasecmp(name, "all") == 0, selection)
                 : add_backend(run, name, true, false, selection));
     }
     return run->options.algorithm ? check_algorithm(run->options.algorithm, selection)

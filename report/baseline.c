@@ -16,12 +16,9 @@
 static const char *const matched_columns[] = {MATCHED_COLUMNS};
 static const char *const read_columns[] = {MATCHED_COLUMNS, "schema", "time_us", "status", NULL};
 
-static status take_row(void *taker, const void *record) {
-    struct baseline *baseline = taker;
-    const struct result *row = record;
-    if (row->schema != UNKNOWN && row->schema > SCHEMA_VERSION)
-        return FAIL(COLLMARK_BAD_USAGE, "its schema is %lld, and this collmark knows %d",
-                    (long long)row->schema, SCHEMA_VERSION);
+static status take_row(const struct csv_reading *reading) {
+    struct baseline *baseline = reading->taker;
+    const struct result *row = reading->record;
     if (!result_is(row, RESULT_OK)) {
         baseline->others++;
         return COLLMARK_OK;

@@ -21,10 +21,10 @@ struct reader {
 };
 
 static bool is_wanted(const struct csv_reading *reading, const char *name) {
-    for (const char *const *wanted = reading->columns; *wanted; wanted++)
+    for (const char *const *wanted = reading->columns; wanted && *wanted; wanted++)
         if (strcasecmp(*wanted, name) == 0)
             return true;
-    return false;
+    return !reading->columns;
 }
 
 static status take_header(struct reader *reader) {
@@ -34,9 +34,13 @@ static status take_header(struct reader *reader) {
     for (size_t i = 0; i < row->count; i++) {
         const char *name = csv_field(row, i);
         reader->named_count = *name ? i + 1 : reader->named_count;
-        if (!is_wanted(reader->reading, name))
+        const struct column *column = column_named(reader->reading->format, name);
+        if (!column && *name && reader->reading->strict)
+            return FAIL(COLLMARK_BAD_USAGE, "%s:%zu: there is no column %s", reader->path,
+                        row->line, name);
+        if (!column || !is_wanted(reader->reading, name))
             continue;
-        reader->columns[i] = column_named(reader->reading->format, name);
+        reader->columns[i] = column;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (reader->columns[earlier] == reader->columns[i])
                 return FAIL(COLLMARK_BAD_USAGE, "%s:%zu: two columns are named %s", reader->path,
@@ -106,13 +110,16 @@ static status parse_field(const struct reader *reader, const struct column *colu
 
 static status take_record(const struct reader *reader) {
     const struct csv_row *row = &reader->row;
-    const struct csv_reading *reading = reader->reading;
+    struct csv_reading *reading = reader->reading;
     if (row->open_quote)
         return FAIL(COLLMARK_BAD_USAGE, "a quote is never closed");
-    for (size_t i = reader->column_count; i < row->count; i++)
-        if (*csv_field(row, i))
-            return FAIL(COLLMARK_BAD_USAGE, "the row has %zu fields, and the header %zu",
-                        row->count, reader->column_count);
+    bool misfits = reading->strict && row->count < reader->named_count;
+    for (size_t i = reading->strict ? reader->named_count : reader->column_count; i < row->count;
+         i++)
+        misfits |= *csv_field(row, i) != '\0';
+    if (misfits)
+        return FAIL(COLLMARK_BAD_USAGE, "the row has %zu fields, and the header %zu", row->count,
+                    reader->named_count);
     record_clear(reading->format, reading->record);
     for (size_t i = 0; i < reader->column_count; i++) {
         const struct column *column = reader->columns[i];
@@ -120,7 +127,13 @@ static status take_record(const struct reader *reader) {
             return FAIL(COLLMARK_BAD_USAGE, "%s is '%.40s': %s", column->name, csv_field(row, i),
                         status_message());
     }
-    return reading->take(reading->taker, reading->record);
+    const struct column *schema = column_named(reading->format, "schema");
+    int64_t version = *(const int64_t *)column_member(schema, reading->record);
+    if (version > SCHEMA_VERSION)
+        return FAIL(COLLMARK_BAD_USAGE, "its schema is %lld, and this collmark knows %d",
+                    (long long)version, SCHEMA_VERSION);
+    reading->line = row->line;
+    return reading->take(reading);
 }
 
 static status read_records(struct reader *reader) {
@@ -131,7 +144,7 @@ static status read_records(struct reader *reader) {
             if (row->bytes.length > row->count && !header_is_unchanged(reader))
                 return FAIL(COLLMARK_BAD_USAGE, "%s:%zu: a second header has other columns",
                             reader->path, row->line);
-        } else if (!row->terminated && one_line &&
+        } else if (!reader->reading->strict && !row->terminated && one_line &&
                    (row->open_quote || row->count < reader->named_count)) {
             reader->reading->warning = intern_format(
                 "%s:%zu: the last row is cut short, and is left out", reader->path, row->line);

@@ -7,10 +7,12 @@
 
 struct csv_reading {
     const struct record_format *format;
-    const char *const *columns; /* those to read, NULL-terminated; the rest stay unknown */
+    const char *const *columns; /* those to read, NULL-terminated; NULL for all */
+    bool strict;                /* refuse columns that the format lacks, and rows that are short */
     void *record;               /* room for one */
-    status (*take)(void *taker, const void *record);
+    status (*take)(const struct csv_reading *reading);
     void *taker;
+    size_t line;         /* of the record */
     const char *warning; /* set if the last row was cut short, and so left out */
 };
 

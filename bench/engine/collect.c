@@ -212,7 +212,11 @@ static void add_findings(const struct engine *engine, const struct rank_report *
                 engine, &measurement->groups[engine->members[rank / engine->local_ranks].group],
                 rank, damage, &report->faults[damage]);
     }
-    measurement->failed_ranks += failed;
+    if (!failed)
+        return;
+    measurement->failed_ranks =
+        grow_array(measurement->failed_ranks, (size_t)measurement->failed_rank_count, sizeof rank);
+    measurement->failed_ranks[measurement->failed_rank_count++] = rank;
 }
 
 void collect(struct engine *engine, const struct test_case *asked, const struct trial *trial,
@@ -261,10 +265,15 @@ void engine_skip(struct engine *engine, const struct test_case *test, const stru
     free(reports);
 }
 
+struct result *measurement_result(const struct measurement *measurement, size_t index) {
+    return index < measurement->group_count ? &measurement->groups[index]
+                                            : (struct result *)&measurement->whole;
+}
+
 void measurement_free(struct measurement *measurement) {
     free(measurement->groups);
+    free(measurement->failed_ranks);
     free(measurement->samples);
     free(measurement->process_samples);
-    measurement->groups = NULL;
-    measurement->samples = measurement->process_samples = NULL;
+    *measurement = (struct measurement){0};
 }

@@ -7,11 +7,6 @@
 #include "bench/engine/state.h"
 #include "core/progress.h"
 
-const char *const placement_names[] = {"out", "in", "both", NULL};
-const char *const timing_names[] = {"pipelined", "isolated", NULL};
-const char *const call_names[] = {"blocking", "nonblocking", "persistent", NULL};
-const char *const layout_names[] = {"flat", "list", NULL};
-
 status engine_create(struct run *run, const struct device_driver *driver,
                      const struct tuning *tuning, struct engine **created) {
     int local_ranks = run->options.threads * run->options.gpus;
@@ -76,12 +71,13 @@ const char *algorithm_of(const struct collmark_backend *backend, const char *nam
     return NULL;
 }
 
-status engine_open_backend(struct engine *engine, const struct collmark_backend *backend) {
+status engine_open_backend(struct engine *engine, const struct collmark_backend *backend,
+                           const char *wanted) {
     struct run *run = engine->run;
     TRY(job_agree(&run->job, seats_check_sharing(engine, backend)));
     watchdog_subject(intern_format("backend=%s", as_word(backend->name)));
     watchdog_phase("connect");
-    const char *algorithm = algorithm_of(backend, run->options.algorithm);
+    const char *algorithm = algorithm_of(backend, wanted);
     struct collmark_setup setup = {
         .host = &collmark_services,
         .ranks = engine->sizes.own,

@@ -6,6 +6,7 @@
 #include "bench/program.h"
 #include "collectives/collective.h"
 #include "device/device.h"
+#include "report/case_names.h"
 #include "report/statistics.h"
 
 /* What to run. Split groups may differ in `count` alone. */
@@ -22,13 +23,8 @@ struct test_case {
     struct traffic traffic;
 };
 
-enum timing { TIMING_PIPELINED, TIMING_ISOLATED };
 enum blocking { BLOCK_NEVER, BLOCK_AND_BARRIER, BLOCK_ONLY, BLOCK_EACH_ITERATION };
 enum average { AVERAGE_FIRST, AVERAGE_MEAN, AVERAGE_MIN, AVERAGE_MAX };
-
-/* NULL-terminated, as flags and reports spell them. A placement is named by `in_place`. */
-extern const char *const placement_names[], *const timing_names[], *const call_names[],
-                                                                       *const layout_names[];
 
 /* How to run it: `untimed` operations, then `iterations` of `aggregate` each on the clock, then
  * `checks` - 1 more. With `checks` of 0 nothing is filled or checked. */
@@ -62,7 +58,9 @@ struct measurement {
     size_t group_count;
     struct result whole; /* the first group's case, with the time and faults of all groups */
     double enqueue_us;   /* rank 0's */
-    int failed_ranks;
+    bool is_probe;
+    int *failed_ranks;
+    int failed_rank_count;
     struct finding findings[MOST_FINDINGS];
     size_t finding_count, findings_left_out;
     double *samples; /* seconds for each iteration, the longest of any rank's; or NULL */
@@ -95,7 +93,9 @@ const char *algorithm_of(const struct collmark_backend *backend, const char *nam
 
 /* Why the backend cannot serve these groups, or NULL. */
 const char *engine_obstacle(const struct engine *engine, const struct collmark_backend *backend);
-status engine_open_backend(struct engine *engine, const struct collmark_backend *backend);
+/* An algorithm that the backend does not have leaves it to its default. */
+status engine_open_backend(struct engine *engine, const struct collmark_backend *backend,
+                           const char *algorithm);
 status engine_close_backend(struct engine *engine);
 
 /* COLLMARK_BAD_USAGE, saying what is needed and what is free, unless the buffers for each of the
@@ -112,11 +112,14 @@ struct result engine_describe(const struct engine *engine, const struct test_cas
 /* The measurement of a case that is not going to run. */
 void engine_skip(struct engine *engine, const struct test_case *test, const struct method *method,
                  const char *reason, struct measurement *measurement);
+/* The groups' results, and after the last of them the whole. */
+struct result *measurement_result(const struct measurement *measurement, size_t index);
 void measurement_free(struct measurement *measurement);
 
-/* Runs one all_reduce over the caller's own values, which are in host memory.
- * COLLMARK_UNSUPPORTED if the backend cannot. `values` has `count` elements for each local rank. */
-status engine_reduce_values(struct engine *engine, const struct test_case *test, void *values);
+/* Runs one all_reduce over `values`, which are in host memory, `count` for each local rank, and
+ * leaves the results there. The measurement only describes the case: the caller judges it. */
+status engine_reduce_values(struct engine *engine, const struct test_case *test, void *values,
+                            struct measurement *measurement);
 
 /* The most that any of the ranks' GPUs has had taken at each stage, in bytes. */
 struct memory_use {

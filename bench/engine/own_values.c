@@ -15,19 +15,24 @@ static status carry(struct engine *engine, const struct test_case *test, char *v
     return COLLMARK_OK;
 }
 
-status engine_reduce_values(struct engine *engine, const struct test_case *test, void *values) {
+status engine_reduce_values(struct engine *engine, const struct test_case *test, void *values,
+                            struct measurement *measurement) {
     static const struct method once = {.untimed = 1, .aggregate = 1, .average = AVERAGE_MEAN};
     struct trial trial;
+    *measurement = (struct measurement){0};
     announce_case(engine, test, &once);
     status begun = trial_begin(engine, test, &once, &trial);
-    if (begun != COLLMARK_UNSUPPORTED) {
+    if (begun == COLLMARK_UNSUPPORTED) {
+        engine_skip(engine, test, &once, status_message(), measurement);
+    } else {
         TRY(begun);
         TRY(trial_prepare(engine, &trial));
         TRY(carry(engine, test, values, false));
         TRY(trial_run(engine, &trial));
         TRY(carry(engine, test, values, true));
+        collect(engine, test, &trial, measurement);
     }
     trial_end(engine, &trial);
     engine->run->current.collective = NULL;
-    return begun;
+    return COLLMARK_OK;
 }

@@ -65,7 +65,7 @@ static status run_backend(struct perf *perf, const struct collmark_backend *back
                           const struct device_driver *driver, const struct test_case *series,
                           size_t count) {
     const struct job *job = &perf->run->job;
-    TRY(engine_open_backend(perf->engine, backend));
+    TRY(engine_open_backend(perf->engine, backend, perf->run->options.algorithm));
     TRY(plan_memory(perf, series, count));
     TRY(plan_gates(perf, series, count));
     TRY(job_agree(job, output_heading(perf, backend, driver)));

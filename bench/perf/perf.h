@@ -7,8 +7,6 @@
 #include "report/gates.h"
 #include "report/sweep_report.h"
 
-enum placement { PLACEMENT_OUT, PLACEMENT_IN, PLACEMENT_BOTH };
-
 struct perf_options {
     size_t min_bytes, max_bytes, step_bytes;
     int step_factor;
@@ -92,7 +90,7 @@ struct test_case plan_case(const struct perf *perf, const struct test_case *seri
                            bool in_place);
 /* Moves to the sweep's next size, or tells that there is none. */
 bool plan_next_size(const struct perf_options *options, size_t *bytes);
-bool plan_includes(const struct perf_options *options, bool in_place);
+
 /* Collective. Sets fitting_bytes, or fails if not even the first size fits. */
 status plan_memory(struct perf *perf, const struct test_case *series, size_t count);
 /* Collective. Fails if a gate could match no row. */

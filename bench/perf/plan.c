@@ -55,10 +55,6 @@ bool plan_next_size(const struct perf_options *options, size_t *bytes) {
     return *bytes <= options->max_bytes;
 }
 
-bool plan_includes(const struct perf_options *options, bool in_place) {
-    return options->placement != (in_place ? PLACEMENT_OUT : PLACEMENT_IN);
-}
-
 /* The root makes no difference to memory, so one stands for all. */
 static status reserve(struct perf *perf, const struct test_case *series, size_t count,
                       size_t bytes) {
@@ -109,8 +105,8 @@ static bool meets_a_row(const struct perf *perf, const struct gate *gate,
                         const struct test_case *series, size_t count, struct result *last) {
     for (size_t i = 0; i < 2 * count; i++) {
         size_t bytes = perf->options.min_bytes;
-        for (bool more = plan_includes(&perf->options, i % 2); more && bytes <= perf->fitting_bytes;
-             more = plan_next_size(&perf->options, &bytes)) {
+        for (bool more = placement_includes(perf->options.placement, i % 2);
+             more && bytes <= perf->fitting_bytes; more = plan_next_size(&perf->options, &bytes)) {
             struct test_case test = plan_case(perf, &series[i / 2], bytes, i % 2);
             *last = engine_describe(perf->engine, &test, &perf->options.method);
             if (gate ? gate->at_peak || gate_applies(gate, last, bytes)

@@ -16,24 +16,18 @@ status measure_once(struct perf *perf, const struct test_case *test, const struc
                     struct measurement *measurement) {
     bool saw_wrong;
     TRY(engine_run(perf->engine, test, method, measurement, &saw_wrong));
-    perf->run->wrong |= saw_wrong || measurement->failed_ranks > 0;
-    perf->footing.failed_checks += measurement->failed_ranks;
+    perf->run->wrong |= saw_wrong || measurement->failed_rank_count > 0;
+    perf->footing.failed_checks += measurement->failed_rank_count;
     for (size_t i = 0; i < measurement->finding_count; i++)
         ledger_add_finding(&perf->run->ledger, &measurement->findings[i]);
     perf->run->ledger.verdict.findings_left_out += measurement->findings_left_out;
     return COLLMARK_OK;
 }
 
-/* The groups' results, and then the table's. */
-static struct result *result_at(const struct measurement *measurement, size_t index) {
-    return index < measurement->group_count ? &measurement->groups[index]
-                                            : (struct result *)&measurement->whole;
-}
-
 void measurement_absorb(struct measurement *measurement, const struct measurement *more) {
     for (size_t i = 0; more->groups && !more->skipped && i <= measurement->group_count; i++) {
-        struct result *result = result_at(measurement, i);
-        const struct result *other = result_at(more, i);
+        struct result *result = measurement_result(measurement, i);
+        const struct result *other = measurement_result(more, i);
         if (other->wrong == UNKNOWN || result->wrong == UNKNOWN)
             continue;
         result->checked_ops += other->checked_ops;
@@ -49,7 +43,7 @@ static struct history *start_histories(struct perf *perf, const struct measureme
                                        size_t asked_bytes, struct own_gate own) {
     struct history *histories = allocate_array(first->group_count + 1, sizeof *histories);
     for (size_t i = 0; i <= first->group_count; i++) {
-        struct result *result = result_at(first, i);
+        struct result *result = measurement_result(first, i);
         histories[i].times_us[0] = result->time_us;
         histories[i].limit.time_us = NAN;
         if (i == first->group_count || (own.gate && own.group != i))
@@ -122,11 +116,11 @@ static status repeat(struct perf *perf, const struct test_case *test,
         TRY(measure_once(perf, test, &perf->options.method, &again));
         measurement_absorb(measurement, &again);
         for (size_t i = 0; histories && i <= again.group_count; i++)
-            histories[i].times_us[repeats] = result_at(&again, i)->time_us;
+            histories[i].times_us[repeats] = measurement_result(&again, i)->time_us;
         measurement_free(&again);
     }
     for (size_t i = 0; histories && i <= measurement->group_count; i++)
-        conclude(perf, result_at(measurement, i), &histories[i], repeats);
+        conclude(perf, measurement_result(measurement, i), &histories[i], repeats);
     return COLLMARK_OK;
 }
 

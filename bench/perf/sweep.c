@@ -43,8 +43,8 @@ static status warm_up(struct sweep *sweep) {
         .untimed = perf->options.warmup, .aggregate = 1, .checks = perf->options.method.checks > 0};
     for (size_t bytes = perf->options.min_bytes; method.untimed && bytes <= perf->fitting_bytes;
          bytes = bytes ? 2 * bytes : 1) {
-        struct test_case test =
-            plan_case(perf, sweep->series, bytes, !plan_includes(&perf->options, false));
+        struct test_case test = plan_case(perf, sweep->series, bytes,
+                                          !placement_includes(perf->options.placement, false));
         warmups->items = grow_array(warmups->items, warmups->count, sizeof *warmups->items);
         warmups->items[warmups->count].bytes = bytes;
         TRY(measure_once(perf, &test, &method, &warmups->items[warmups->count++].measurement));
@@ -114,7 +114,7 @@ static status run_row(struct sweep *sweep, size_t bytes) {
     for (int in_place = 0; in_place < 2; in_place++) {
         struct measurement *half = &halves[in_place];
         test = plan_case(perf, sweep->series, bytes, in_place);
-        if (!plan_includes(&perf->options, in_place))
+        if (!placement_includes(perf->options.placement, in_place))
             continue;
         if (bytes > perf->fitting_bytes)
             engine_skip(perf->engine, &test, &perf->options.method,
@@ -135,9 +135,7 @@ static status run_row(struct sweep *sweep, size_t bytes) {
 }
 
 static bool is_over(const struct sweep *sweep) {
-    const struct run *run = sweep->perf->run;
-    return sweep->deadline > 0 &&
-           circle_any(&run->job.world, is_first_process(run) && clock_seconds() > sweep->deadline);
+    return sweep->deadline > 0 && time_is_up(sweep->perf->run, sweep->deadline);
 }
 
 static status run_sizes(struct sweep *sweep) {

@@ -226,6 +226,7 @@ bool job_all_arrive(double seconds) {
     MPI_Ibarrier(last_meeting, &request);
     for (double deadline = clock_seconds() + seconds; !arrived && clock_seconds() < deadline;) {
         MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+        note_progress();
         if (!arrived)
             clock_sleep(0.001);
     }

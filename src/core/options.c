@@ -58,9 +58,8 @@ static status parse_name(const struct option *option, const char *text, int *ind
 
 static status parse_set(const struct option *option, const char *text, unsigned *set) {
     *set = 0;
-    for (;;) {
-        size_t length = strcspn(text, ",");
-        const char *item = intern_format("%.*s", (int)length, text);
+    while (text) {
+        const char *item = take_list_item(&text);
         if (strcasecmp(item, "all") == 0) {
             *set |= (1u << option->names_in_all) - 1;
         } else {
@@ -68,10 +67,8 @@ static status parse_set(const struct option *option, const char *text, unsigned 
             TRY(parse_name(option, item, &index));
             *set |= 1u << index;
         }
-        if (!text[length])
-            return COLLMARK_OK;
-        text += length + 1;
     }
+    return COLLMARK_OK;
 }
 
 static status parse_value(const struct option *option, const char *text, void *member) {

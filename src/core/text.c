@@ -121,6 +121,13 @@ const char *text_finish(struct text *text) {
     return string;
 }
 
+const char *take_list_item(const char **list) {
+    size_t length = strcspn(*list, ",");
+    const char *item = intern_format("%.*s", (int)length, *list);
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return item;
+}
+
 size_t utf8_length(const char *at) {
     const unsigned char *bytes = (const unsigned char *)at;
     if (bytes[0] < 0x80)

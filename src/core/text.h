@@ -24,6 +24,9 @@ const char *intern_format(const char *format, ...) __attribute__((format(printf,
 /* Interns the text and frees it. */
 const char *text_finish(struct text *text);
 
+/* Takes the next item off a comma list, interned, and leaves NULL after the last. */
+const char *take_list_item(const char **list);
+
 /* The length of the valid UTF-8 character that starts here, or 0 if there is none. */
 size_t utf8_length(const char *at);
 /* A copy with U+FFFD for each byte that is not valid UTF-8. */

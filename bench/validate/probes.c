@@ -1,0 +1,238 @@
+/* Two things that exact data cannot show: how a library rounds, and what it does on overflow. */
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/validate/validate.h"
+#include "core/progress.h"
+#include "core/types.h"
+#include "verify/tile.h"
+
+/* What one rank made of its result. */
+struct opinion {
+    uint64_t digest;
+    uint64_t wrong, saturated;
+    uint64_t element, got; /* the first that is wrong */
+};
+
+struct probe {
+    const char *name;
+    uint64_t (*value)(const struct probe *probe, int rank, size_t element);
+    void (*judge)(const struct probe *probe, size_t element, uint64_t got, struct opinion *opinion);
+    const struct type_format *format;
+    int ranks;
+    uint64_t seed;
+};
+
+static void mark_wrong(struct opinion *opinion, size_t element, uint64_t got) {
+    if (opinion->wrong++ == 0) {
+        opinion->element = element;
+        opinion->got = got;
+    }
+}
+
+static int bias_of(const struct type_format *format) {
+    return (1 << (format->exponent_bits - 1)) - 1;
+}
+
+static long double decode(const struct type_format *format, uint64_t bits) {
+    uint64_t one = UINT64_C(1) << format->mantissa_bits;
+    int exponent = (int)(bits >> format->mantissa_bits & ((1u << format->exponent_bits) - 1));
+    long double magnitude =
+        ldexpl((long double)((bits & (one - 1)) | (exponent ? one : 0)),
+               (exponent ? exponent : 1) - bias_of(format) - (int)format->mantissa_bits);
+    return bits >> (8 * format->size - 1) ? -magnitude : magnitude;
+}
+
+/* Of either sign and of up to 40 binades, low enough that no partial sum overflows. */
+static uint64_t wide_value(const struct probe *probe, int rank, size_t element) {
+    const struct type_format *format = probe->format;
+    uint64_t noise = scramble(scramble(probe->seed + element) + (uint64_t)rank);
+    int highest =
+        (int)fmin(bias_of(format) + 20, 2 * bias_of(format) - 2 - ceil(log2(probe->ranks)));
+    int lowest = (int)fmax(1, highest - 39);
+    uint64_t exponent =
+        (uint64_t)lowest + scramble(noise) % (uint64_t)fmax(1, highest - lowest + 1);
+    return (noise >> 63) << (8 * format->size - 1) | exponent << format->mantissa_bits |
+           (noise & ((UINT64_C(1) << format->mantissa_bits) - 1));
+}
+
+/* In any order, n terms pass through at most n-1 roundings, each of relative error u at most. */
+static long double error_growth(const struct type_format *format, int ranks) {
+    return expm1l((ranks - 1) * log1pl(ldexpl(1, -(int)format->mantissa_bits - 1)));
+}
+
+static void judge_rounding(const struct probe *probe, size_t element, uint64_t got,
+                           struct opinion *opinion) {
+    long double sum = 0;
+    long double magnitudes = 0;
+    for (int rank = 0; rank < probe->ranks; rank++) {
+        long double value = decode(probe->format, wide_value(probe, rank, element));
+        sum += value;
+        magnitudes += fabsl(value);
+    }
+    /* The last terms allow for subnormals flushed to zero, and for this sum's own rounding. */
+    long double bound =
+        magnitudes * (error_growth(probe->format, probe->ranks) + probe->ranks * LDBL_EPSILON) +
+        (probe->ranks - 1) * ldexpl(1, 1 - bias_of(probe->format));
+    if (fabsl(decode(probe->format, got) - sum) > bound)
+        mark_wrong(opinion, element, got);
+}
+
+static uint64_t largest_integer(const struct type_format *format) {
+    return UINT64_MAX >> (64 - 8 * format->size + format->is_signed);
+}
+
+/* Two ranks hold nearly the largest value, and the others 0. */
+static uint64_t overflowing_value(const struct probe *probe, int rank, size_t element) {
+    return rank < 2 ? largest_integer(probe->format) - 1 - element % 16 : 0;
+}
+
+static void judge_overflow(const struct probe *probe, size_t element, uint64_t got,
+                           struct opinion *opinion) {
+    uint64_t wrapped =
+        2 * overflowing_value(probe, 0, element) & UINT64_MAX >> (64 - 8 * probe->format->size);
+    if (got != wrapped && got == largest_integer(probe->format))
+        opinion->saturated++;
+    else if (got != wrapped)
+        mark_wrong(opinion, element, got);
+}
+
+static void add_probe_finding(const struct validate *validate, struct measurement *measurement,
+                              const char *kind, int rank, const char *figures, const char *what) {
+    measurement->whole.status = RESULT_WRONG;
+    measurement->failed_ranks =
+        grow_array(measurement->failed_ranks, (size_t)measurement->failed_rank_count, sizeof(int));
+    measurement->failed_ranks[measurement->failed_rank_count++] = rank;
+    if (measurement->finding_count == MOST_FINDINGS) {
+        measurement->findings_left_out++;
+        return;
+    }
+    struct finding *finding = &measurement->findings[measurement->finding_count++];
+    const char *host = validate->roster.ranks[rank].host;
+    struct text subject = {0};
+    result_add_subject(&measurement->whole, &subject);
+    *finding = (struct finding){.kind = kind};
+    finding_add(finding, "seen_rank=%d seen_host=%s %s %s", rank, as_word(host), subject.bytes,
+                figures);
+    finding_say(finding, "Rank %d (%s) %s.", rank, host, what);
+    text_free(&subject);
+}
+
+static void weigh_opinions(struct validate *validate, const struct probe *probe,
+                           const struct opinion *opinions, struct measurement *measurement) {
+    struct result *result = &measurement->whole;
+    bool saturates = false;
+    bool rounds = probe->judge == judge_rounding;
+    result->status = RESULT_OK;
+    result->checked_ops = 1;
+    result->wrong = 0;
+    for (int rank = 0; rank < probe->ranks; rank++) {
+        const struct opinion *opinion = &opinions[rank];
+        result->wrong += (int64_t)opinion->wrong;
+        saturates |= opinion->saturated > 0;
+        if (opinion->wrong)
+            add_probe_finding(validate, measurement, "wrong_value", rank,
+                              intern_format("probe=%s element=%" PRIu64 " got=0x%" PRIx64,
+                                            probe->name, opinion->element, opinion->got),
+                              rounds ? "has a sum outside the bound for rounding in any order"
+                                     : "has an overflowing sum that neither wraps nor saturates");
+        else if (rounds && opinion->digest != opinions[0].digest)
+            add_probe_finding(validate, measurement, "ranks_disagree", rank, "probe=rounding",
+                              "has other bits than rank 0 in a sum that all should share");
+    }
+    if (saturates) {
+        result_add_note(result, "sums saturate");
+        print_warning(
+            validate->run, "%s sums of %s saturate on overflow, where C and NCCL wrap%s",
+            result->backend, result->type,
+            strstr(result->backend_version, "Open MPI") ? "; mpirun --mca op ^avx avoids it" : "");
+    }
+}
+
+static struct opinion form_opinion(const struct probe *probe, const char *values, size_t count) {
+    struct opinion opinion = {0};
+    for (size_t element = 0; element < count; element++) {
+        uint64_t got = 0;
+        memcpy(&got, values + element * probe->format->size, probe->format->size);
+        opinion.digest = scramble(opinion.digest + got);
+        probe->judge(probe, element, got, &opinion);
+        note_progress();
+    }
+    return opinion;
+}
+
+static status run_probe(struct validate *validate, const struct tour *tour,
+                        const struct probe *probe, const struct test_case *test, char *values,
+                        struct opinion *mine) {
+    const struct run *run = validate->run;
+    size_t local_ranks = (size_t)run->options.threads * (size_t)run->options.gpus;
+    size_t size = probe->format->size;
+    for (size_t i = 0; i < local_ranks * test->count; i++) {
+        uint64_t value =
+            probe->value(probe, (int)((size_t)run->job.world.index * local_ranks + i / test->count),
+                         i % test->count);
+        memcpy(values + i * size, &value, size);
+    }
+    struct measurement measurement;
+    TRY(engine_reduce_values(tour->engine, test, values, &measurement));
+    measurement.is_probe = true;
+    bool saw_wrong = false;
+    for (size_t i = 0; !measurement.skipped && i < local_ranks; i++) {
+        mine[i] = form_opinion(probe, values + i * test->count * size, test->count);
+        saw_wrong |= mine[i].wrong > 0;
+    }
+    struct opinion *all = circle_gather(&run->job.world, mine, local_ranks * sizeof *mine);
+    if (all) {
+        measurement.whole.variant = intern_format("probe=%s", probe->name);
+        if (!measurement.skipped)
+            weigh_opinions(validate, probe, all, &measurement);
+        measurement.groups[0] = measurement.whole;
+    }
+    free(all);
+    return book(validate, tour, test, &measurement, saw_wrong);
+}
+
+status run_probes(struct validate *validate, const struct tour *tour) {
+    /* Small and large messages take different algorithms. */
+    static const size_t usual_counts[] = {67, 20011};
+    const struct validate_options *options = &validate->options;
+    const size_t *counts = validate->count_count ? validate->counts : usual_counts;
+    size_t local_ranks =
+        (size_t)validate->run->options.threads * (size_t)validate->run->options.gpus;
+    int ranks = engine_group_sizes(tour->engine).own;
+    if (ranks < 2 || !(options->collectives >> COLLECTIVE_INDEX_all_reduce &
+                       options->reductions >> COLLMARK_SUM & 1))
+        return COLLMARK_OK;
+
+    for (enum collmark_type type = 0; type < (enum collmark_type)TYPE_COUNT; type++) {
+        struct probe probe =
+            type_is_float(type)
+                ? (struct probe){.name = "rounding", .value = wide_value, .judge = judge_rounding}
+                : (struct probe){
+                      .name = "overflow", .value = overflowing_value, .judge = judge_overflow};
+        probe.format = &type_formats[type];
+        probe.ranks = ranks;
+        probe.seed = (uint64_t)validate->run->options.seed;
+        /* A bound of half the magnitudes or more would pass anything. */
+        if (!(options->types >> type & 1) ||
+            (type_is_float(type) && error_growth(probe.format, ranks) >= 0.5))
+            continue;
+        size_t count_count = validate->count_count ? validate->count_count
+                             : type_is_float(type) ? 2
+                                                   : 1;
+        for (size_t i = 0; i < count_count; i++) {
+            struct test_case test = {
+                .collective = &all_reduce_collective, .type = type, .count = counts[i]};
+            char *values = allocate_array(local_ranks * test.count, type_size(type));
+            struct opinion *opinions = allocate_array(local_ranks, sizeof *opinions);
+            status outcome = run_probe(validate, tour, &probe, &test, values, opinions);
+            free(values);
+            free(opinions);
+            TRY(outcome);
+        }
+    }
+    return COLLMARK_OK;
+}

@@ -1,0 +1,76 @@
+/* collmark-validate: the whole correctness matrix, and one verdict. This is what its files share.
+ */
+#ifndef BENCH_VALIDATE_VALIDATE_H
+#define BENCH_VALIDATE_VALIDATE_H
+
+#include "bench/roster.h"
+#include "report/known_issues.h"
+#include "report/scoreboard.h"
+
+enum level { LEVEL_QUICK, LEVEL_FULL };
+enum grouping { GROUP_WORLD, GROUP_ALTERNATE, GROUP_HALVES, GROUPING_COUNT };
+
+extern const char *const grouping_names[];
+
+struct validate_options {
+    enum level level;
+    unsigned collectives, types, reductions, calls, layouts, groupings; /* sets of bits */
+    enum placement placement;
+    int root, unalign;
+    const char *counts;
+    bool list;
+    const char *known_issues;
+};
+
+/* One backend at work on one device, for one way of grouping the ranks. */
+struct tour {
+    const struct collmark_backend *backend;
+    const struct device_driver *driver;
+    enum grouping grouping;
+    const char *algorithm; /* NULL for the backend's default */
+    bool thinned;          /* it takes only a share of the cases */
+    struct engine *engine;
+};
+
+struct validate {
+    struct validate_options options;
+    size_t counts[32]; /* of --count */
+    size_t count_count;
+
+    struct run *run;
+    struct selection selection;
+    struct roster roster;
+    struct known_issues known;
+    struct scoreboard scoreboard;
+    size_t ran[MOST_BACKENDS]; /* cases, by backend */
+    size_t planned;
+    double started;
+    bool may_stop, stopped; /* a burn-in's later cycles end when the time is up */
+};
+
+int validate_main(int argc, char **argv);
+struct program validate_program(struct validate *validate);
+
+/* options.c */
+void validate_declare(void *validate, struct command_line *line);
+void validate_describe(void *validate, struct text *help);
+status validate_vet(void *validate, struct run *run, struct file_use files[MOST_FILES],
+                    struct text *shared);
+
+/* cases.c: hands each case of the tour to `visit`, in the same order at every process. */
+typedef status case_visitor(struct validate *validate, const struct tour *tour,
+                            const struct test_case *test);
+status visit_cases(struct validate *validate, const struct tour *tour, case_visitor *visit);
+
+/* judging.c */
+case_visitor run_case, list_case;
+/* Collective. Books a measurement, at the first process, and settles whether its faults count. */
+status book(struct validate *validate, const struct tour *tour, const struct test_case *test,
+            struct measurement *measurement, bool saw_wrong);
+/* For a burn-in: one sample of the backend's speed. */
+status sample_speed(struct validate *validate, const struct tour *tour);
+
+/* probes.c: what exact data cannot show. */
+status run_probes(struct validate *validate, const struct tour *tour);
+
+#endif
