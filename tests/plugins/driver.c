@@ -1,6 +1,8 @@
 /* Usage: driver BACKEND SCENARIO [persistent] */
 #include "tests/plugins/driver.h"
 
+#include <fcntl.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -55,6 +57,24 @@ static status list_routes(struct driver *driver) {
     return COLLMARK_OK;
 }
 
+static bool open_before_backend[256];
+
+/* The local address of each network socket that the backend has opened. */
+static status list_sockets(struct driver *driver) {
+    for (int descriptor = 0; descriptor < (int)COUNT_OF(open_before_backend); descriptor++) {
+        struct sockaddr_storage address = {0};
+        socklen_t length = sizeof address;
+        char text[NI_MAXHOST];
+        if (!open_before_backend[descriptor] &&
+            getsockname(descriptor, (struct sockaddr *)&address, &length) == 0 &&
+            address.ss_family != AF_UNIX &&
+            getnameinfo((struct sockaddr *)&address, length, text, sizeof text, NULL, 0,
+                        NI_NUMERICHOST) == 0)
+            printf("rank %d %s\n", driver->rank, text);
+    }
+    return COLLMARK_OK;
+}
+
 static const struct scenario {
     const char *name;
     status (*run)(struct driver *driver);
@@ -64,6 +84,7 @@ static const struct scenario {
     {"background", progress_in_background},
     {"lengths", lengths_differ},
     {"routes", list_routes},
+    {"sockets", list_sockets},
 };
 
 static status gather_from_world(void *world, const void *mine, void *all, size_t bytes) {
@@ -94,6 +115,8 @@ static status run(struct driver *driver, const char *backend_name, const char *s
         .all_gather = gather_from_world,
         .group = &driver->job.world,
     };
+    for (int descriptor = 0; descriptor < (int)COUNT_OF(open_before_backend); descriptor++)
+        open_before_backend[descriptor] = fcntl(descriptor, F_GETFD) >= 0;
     TRY(stack_create(&driver->stack, backend, &setup, NULL));
     TRY(scenario->run(driver));
     return stack_destroy(&driver->stack);
