@@ -191,8 +191,8 @@ hide_mpi() {
 @test "the bundle is small, and runs elsewhere with one GPU and without the system's MPI" {
     [[ $(command -v "${MPICC:-mpicc}") == /usr/bin/* ]] || skip "only a packaged MPI can be hidden"
     ends 0 "$ROOT/scripts/gpu-bundle" "$BUILDDIR"
-    (($(stat -c %s "$BUILDDIR/collmark-gpu.tar.gz") <= 50 << 20))
-    mkdir elsewhere && tar -C elsewhere -xf "$BUILDDIR/collmark-gpu.tar.gz"
+    (($(stat -c %s "$BUILDDIR"/collmark-gpu.tar.?z) <= 50 << 20))
+    mkdir elsewhere && tar -C elsewhere -xf "$BUILDDIR"/collmark-gpu.tar.?z
     hiding=$(hide_mpi)
     unset "${!OMPI_@}"
     with_mounts 127 "$hiding" "$BUILDDIR/all_reduce_perf" --version
