@@ -21,6 +21,8 @@ export OMPI_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_ess_singleton_isolated=1
 export UCX_TLS=self,sm NCCL_SOCKET_IFNAME=lo
 
 setup() {
+    # Jobs that start side by side race for a shared session folder.
+    export OMPI_MCA_orte_tmpdir_base=$BATS_TEST_TMPDIR
     cd "$BATS_TEST_TMPDIR" || return
 }
 
@@ -92,4 +94,54 @@ distinct() {
 # The table's rows in $output.
 table_rows() {
     grep -E '^ *[0-9]' <<<"$output"
+}
+
+# inject FAULT [NAME=VALUE]... -- RANKS PROGRAM [FLAG]... runs it over an MPI that misbehaves; the
+# names are those of tests/inject/faults.h, without INJECT_.
+inject() {
+    local settings=("INJECT=$1")
+    shift
+    while [[ $1 != -- ]]; do
+        settings+=("INJECT_$1")
+        shift
+    done
+    launch "$2" env "LD_PRELOAD=$BUILDDIR/tests/libinject.so" "${settings[@]}" "$BUILDDIR/$3" "${@:4}"
+}
+
+# finding KIND prints the finding lines of that kind.
+finding() {
+    grep "^# finding kind=$1 " <<<"$output"$'\n'"${stderr:-}"
+}
+
+# expect_finding KIND FIGURE... wants one line that has all those figures.
+expect_finding() {
+    local lines figure
+    lines=$(finding "$1") || fail "no finding of kind $1" || return
+    for figure in "${@:2}"; do
+        lines=$(grep -E " $figure( |$)" <<<"$lines") || fail "no $1 finding has $figure" || return
+    done
+}
+
+# Scripts drain what `rank` and `host` name.
+expect_no_culprit() {
+    ! grep -E '^# finding .* (rank|host)=' <<<"$output"$'\n'"${stderr:-}" || fail "a culprit is named"
+}
+
+# expect_error STATUS TEXT... wants that status, and one line of ours that has all the texts.
+expect_error() {
+    local lines text
+    expect_status "$1" || return
+    lines=$(grep -E '^# [a-z_-]+: (error|Test failure): ' <<<"$output"$'\n'"${stderr:-}")
+    [[ -n $lines && $lines != *$'\n'* ]] || fail "not exactly one error line" || return
+    for text in "${@:2}"; do
+        [[ $lines == *"$text"* ]] || fail "the error lacks: $text" || return
+    done
+}
+
+need_mpich() {
+    [[ -x $MPICH_BUILDDIR/all_reduce_perf ]] || skip "MPICH is not installed"
+}
+
+need_namespaces() {
+    limited "$ROOT/scripts/netns-cluster" 1 -- -np 1 true >/dev/null 2>&1 || skip "no network namespaces here"
 }

@@ -1,0 +1,21 @@
+# What the tests need built. scripts/develop.mk runs them.
+
+TESTS := $(BUILDDIR)/tests
+UNITS := $(patsubst tests/unit/%_test.c,$(TESTS)/unit-%,$(wildcard tests/unit/*_test.c))
+TOOLS := $(TESTS)/passes $(TESTS)/describe-options
+TEST_BUILDS += $(UNITS) $(TOOLS) $(TESTS)/libinject.so
+include tests/plugins/build.mk
+
+$(UNITS): $(TESTS)/unit-%: $(OBJ)/tests/unit/%_test.o $(OBJ)/tests/unit/naive.o
+$(UNITS): LIBS += -lcmocka
+$(TESTS)/passes: $(OBJ)/tests/bench/passes.o
+$(TESTS)/describe-options: $(OBJ)/tests/tools/describe_options.o
+$(UNITS) $(TOOLS): $(LIBRARY)
+	@mkdir -p $(@D)
+	@echo "  LD  $@"
+	@$(MPICC) $(ALL_CFLAGS) $(filter %.o,$^) $(LIBRARY) $(LDFLAGS) $(LIBS) -o $@
+
+$(TESTS)/libinject.so: $(wildcard tests/inject/*) $(SETTINGS)
+	@mkdir -p $(@D)
+	@echo "  CC  $@"
+	@$(MPICC) $(ALL_CFLAGS) -shared -fPIC $(filter %.c,$^) $(LDFLAGS) -ldl -o $@

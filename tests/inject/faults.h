@@ -1,0 +1,38 @@
+/* A preload that makes MPI misbehave, on collmark's data communicator only.
+ *
+ *   INJECT=NAME         the fault; faults.c lists them
+ *   INJECT_RANK=R       the world rank at which it happens (0); -1 is all
+ *   INJECT_AT=N         in that rank's Nth operation, from 1; 0, the default, is every one
+ *   INJECT_UNTIL=N      and in those that follow, up to the Nth
+ *   INJECT_BIT=B        for flip, the bit of the output; for slow, the microseconds
+ */
+#ifndef TESTS_INJECT_FAULTS_H
+#define TESTS_INJECT_FAULTS_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* One contiguous piece of each buffer. */
+struct buffers {
+    MPI_Comm members;
+    MPI_Datatype type;
+    const void *input;
+    int input_count;
+    void *output; /* may be one that the call must leave alone */
+    int output_count;
+
+    bool active;
+    void *before;
+};
+
+bool fault_is(const char *name);
+long fault_setting(const char *name);
+bool is_victim(void);
+bool is_data(MPI_Comm members);
+
+/* Before and after the real call. fault_begin() counts the operation. */
+void fault_begin(struct buffers *buffers);
+int fault_end(struct buffers *buffers, int error);
+
+#endif

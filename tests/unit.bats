@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# The cmocka programs of tests/unit/.
+
+load helpers
+
+unit() {
+    run limited "$BUILDDIR/tests/unit-$1"
+    expect_status 0
+    expect_output '[  PASSED  ]'
+}
+
+@test "unit: the data is exact in any order at up to 100,000 ranks, and strong" { unit data; }
+@test "unit: each collective matches a naive reference" { unit collectives; }
+@test "unit: the supplied reducers round and wrap as they should" { unit arithmetic; }
+@test "unit: numbers, settings, memory, topology and blame" { unit core; }
+@test "unit: statistics, gates, the table and CSV" { unit report; }
