@@ -120,6 +120,20 @@ exports() {
     (($(calls ^ncclCommGetAsyncError) > 0 && $(calls ^ncclCommDestroy) == 2))
 }
 
+@test "closing a GPU does not reset the context that MPI may still use" {
+    STANDIN_BORROWED=1 sweep 0 2 1 all_reduce -g 2
+    STANDIN_BORROWED=1 sweep 0 2 2 all_reduce --backend mpi --device cuda
+}
+
+@test "lists take no ncclMemAlloc for each peer, unless they are registered" {
+    sweep 0 4 1 alltoall -g 4 --layout list
+    checked nccl 4
+    [[ $(calls ^ncclMemAlloc) == 8 && $(calls ^ncclMemFree) == 8 ]]
+    sweep 0 4 1 alltoall -g 4 --layout list -R 2
+    checked nccl 4
+    [[ $(calls ^ncclMemAlloc) == 32 ]]
+}
+
 @test "alltoall, gather and scatter are NCCL's own from 2.28, and composed before" {
     for call in AlltoAll Gather Scatter; do
         sweep 0 3 1 "${call,,}" -g 3
@@ -233,6 +247,33 @@ exports() {
     STANDIN_FAULT=hang sweep 4 2 1 all_reduce -g 2 -T 1
     expect_output "finding kind=hang"
     [[ $(calls ^ncclCommAbort) == 2 ]]
+}
+
+# Each queue sleeps for longer than -T in all, and a tenth of that between two works.
+@test "a long queue that moves is no hang" {
+    export STANDIN_FAULT=slow
+    sweep 0 2 1 sendrecv -g 2 -e 1K -c 0 -T 2 -n 1000
+    sweep 0 2 1 sendrecv -g 2 -e 1K -c 0 -T 2 -w 1000
+}
+
+@test "a long queue of graph replays that moves is no hang" {
+    STANDIN_FAULT=slow sweep 0 2 1 sendrecv -g 2 -e 1K -c 0 -T 2 -n 10 -G 100
+}
+
+@test "a hang or an error deep in a long queue keeps its status" {
+    export STANDIN_FAULT_RANK=1 STANDIN_FAULT_AT=300
+    for flags in "-n 400" "-n 10 -G 40"; do
+        read -ra words <<<"$flags"
+        STANDIN_FAULT=hang sweep 4 2 1 all_reduce -g 2 -c 0 -T 1 "${words[@]}"
+        STANDIN_FAULT=async_error sweep 3 2 1 all_reduce -g 2 -c 0 -T 10 "${words[@]}"
+    done
+}
+
+@test "works follow composed rounds, groups and communicators that do not block" {
+    NCCL_COMM_BLOCKING=0 sweep 0 4 1 hypercube -t 2 -g 2 -e 1K -n 50 -m 3
+    checked nccl 4
+    sweep 0 2 2 all_reduce -e 1K -n 150
+    checked nccl 2
 }
 
 @test "a full GPU is status 2" {

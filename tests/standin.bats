@@ -201,8 +201,14 @@ rejects() {
         "PreMulSum operator" "open NCCL group"; do
         grep -qxF "stand-in: leak: $kind" <<<"$output"
     done
+    # GPU 0 has two references, and GPU 1 the one that is allowed.
+    [[ $(grep -c "leak: primary context" <<<"$output") == 1 ]]
     launch 7 2 cases leak 7
     [[ -z $output ]]
+}
+
+@test "a borrowed context must not be reset" {
+    STANDIN_BORROWED=1 rejects "which another library still uses" faults threads
 }
 
 @test "each fault strikes the chosen rank at the chosen operation" {

@@ -55,6 +55,8 @@ static status replay(struct lane *lane, const struct stretch *batch, void **grap
     for (int launch = 0; launch < launches; launch++) {
         for (int i = 0; i < lane->seat_count; i++)
             TRY(lane->engine->driver->graph_launch(&lane->seats[i].device, graphs[i]));
+        if (launch + 1 < launches)
+            TRY(lane_track_replay(lane, batch));
         note_progress();
     }
     double enqueued = clock_seconds();

@@ -19,6 +19,8 @@ struct lane {
     /* Waiting for some of the pending operations one by one lets the watchdog see progress. */
     collmark_work *works;
     size_t work_count, work_capacity, work_spacing, since_work;
+    /* Gives a work for what is in a stream by now. NULL if the library cannot. */
+    status (*mark)(void *context, int local_rank, collmark_work *work);
     void **events; /* for each seat, one more than a batch has iterations */
     size_t events_each;
 };
@@ -46,6 +48,8 @@ void lane_barrier(const struct lane *lane);
 /* timed_loop.c: one batch. Filling, checking and the barriers around it are the caller's. */
 status lane_submit_batch(struct lane *lane, const struct stretch *batch);
 status lane_time_batch(struct lane *lane, const struct stretch *batch, struct clocked *clocked);
+/* After a graph replay: lets lane_finish() see it end, if a work is due. */
+status lane_track_replay(struct lane *lane, const struct stretch *batch);
 status lane_finish(struct lane *lane);
 
 /* overlap.c */

@@ -166,11 +166,20 @@ size_t pool_slots(const struct engine *engine, const struct trial *trial) {
     return slots - slots % slot_multiple(trial);
 }
 
-static status allocate_part(struct engine *engine, int local_rank, size_t bytes, void **memory) {
+/* NCCL may round each allocation up to hundreds of MiB, which is too much for a part per peer. The
+ * first part is still its own, since flat cases use that one too. */
+static bool is_from_library(const struct engine *engine, size_t part) {
+    const struct endpoint *library = &engine->stack.library;
+    return library->backend->allocate && (part == 0 || engine->tuning.registration ||
+                                          !endpoint_can(library, COLLMARK_NEEDS_CUDA));
+}
+
+static status allocate_part(struct engine *engine, int local_rank, size_t part, size_t bytes,
+                            void **memory) {
     const struct endpoint *library = &engine->stack.library;
     struct device *device = &engine->seats[local_rank].device;
     TRY(engine->driver->make_current(device));
-    TRY(library->backend->allocate
+    TRY(is_from_library(engine, part)
             ? library->backend->allocate(library->context, local_rank, bytes, memory)
             : engine->driver->allocate(device, SPACE_DEVICE, bytes, memory));
     /* Pages are touched now, so that none is first touched on the clock. */
@@ -198,7 +207,7 @@ status pool_allocate(struct engine *engine) {
             pool->memory[side] = allocate_array(plan->parts[side], sizeof(void *));
             pool->handles[side] = allocate_array(plan->parts[side], sizeof(void *));
         }
-        TRY(allocate_part(engine, rank, plan->usable[side] + plan->margin,
+        TRY(allocate_part(engine, rank, part, plan->usable[side] + plan->margin,
                           &pool->memory[side][part]));
     }
     note_waiting(true);
@@ -222,7 +231,7 @@ status pool_free(struct engine *engine) {
             void *memory = seat->pool.memory[side][part];
             TRY(engine->driver->make_current(&seat->device));
             TRY(ENDPOINT_CALL(library, withdraw, rank, seat->pool.handles[side][part]));
-            TRY(library->backend->allocate
+            TRY(is_from_library(engine, part)
                     ? library->backend->deallocate(library->context, rank, memory)
                     : engine->driver->deallocate(&seat->device, SPACE_DEVICE, memory));
             if (part + 1 == engine->plan.parts[side]) {

@@ -2,12 +2,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "backend/nccl/nccl_backend.h"
 #include "bench/engine/lane.h"
 
 enum { MOST_STREAM_WORKS = 256 };
 
-/* An event between kernels costs a little, so on a stream only this many bytes get one. */
+/* An event between kernels costs a little, so on a stream one follows only this many bytes or, of
+ * small messages, this many operations. */
 static const size_t bytes_per_stream_work = (size_t)1 << 30;
+static const size_t operations_per_stream_work = 64;
 
 struct rounds {
     struct engine *engine;
@@ -16,6 +19,13 @@ struct rounds {
     double *samples; /* for each thread */
 };
 
+static size_t longest_stretch(const struct method *method) {
+    size_t timed = (size_t)method->iterations * (size_t)method->aggregate;
+    if (method->graph_launches && !method->checks)
+        timed *= (size_t)method->graph_launches;
+    return timed > (size_t)method->untimed ? timed : (size_t)method->untimed;
+}
+
 static void plan_works(struct lane *lane) {
     const struct trial *trial = lane->trial;
     if (!endpoint_can(&lane->endpoint, COLLMARK_STREAM_ORDERED)) {
@@ -23,11 +33,19 @@ static void plan_works(struct lane *lane) {
         lane->work_capacity = lane->overlapping ? trial->slots : 0;
         return;
     }
-    size_t operations = (size_t)trial->method->iterations * (size_t)trial->method->aggregate;
+    if (!lane->engine->backend->wait)
+        return;
+    if (lane->engine->backend == &nccl_backend)
+        lane->mark = nccl_mark;
+    size_t operations = longest_stretch(trial->method);
     size_t bytes = trial->demand.stride[SIDE_SEND] + trial->demand.stride[SIDE_RECEIVE];
     lane->work_spacing = 1 + 2 * bytes_per_stream_work / (bytes + 1);
-    if (lane->work_spacing < operations / MOST_STREAM_WORKS)
-        lane->work_spacing = operations / MOST_STREAM_WORKS;
+    if (lane->work_spacing > operations_per_stream_work)
+        lane->work_spacing = operations_per_stream_work;
+    /* Rounded up, so that the works last to the end of the queue. */
+    size_t least_spacing = (operations + MOST_STREAM_WORKS - 1) / MOST_STREAM_WORKS;
+    if (lane->work_spacing < least_spacing)
+        lane->work_spacing = least_spacing;
     if (lane->work_spacing < (size_t)trial->method->aggregate)
         lane->work_spacing = (size_t)trial->method->aggregate;
     lane->work_capacity = lane->work_spacing < operations ? MOST_STREAM_WORKS : 0;

@@ -9,18 +9,26 @@ status lane_finish(struct lane *lane) {
         TRY(endpoint->backend->wait(endpoint->context, lane->works[i]));
         note_progress();
     }
-    lane->work_count = 0;
+    lane->work_count = lane->since_work = 0;
     for (int i = 0; i < lane->seat_count; i++)
         TRY(ENDPOINT_CALL(endpoint, sync, lane->first_seat + i));
     note_progress();
     return COLLMARK_OK;
 }
 
-static collmark_work *place_for_work(struct lane *lane) {
-    if (lane->work_count == lane->work_capacity || ++lane->since_work < lane->work_spacing)
+static collmark_work *place_for_work(struct lane *lane, size_t operations) {
+    lane->since_work += operations;
+    if (lane->work_count == lane->work_capacity || lane->since_work < lane->work_spacing)
         return NULL;
     lane->since_work = 0;
     return &lane->works[lane->work_count++];
+}
+
+status lane_track_replay(struct lane *lane, const struct stretch *batch) {
+    size_t operations = (size_t)batch->iterations * (size_t)batch->aggregate;
+    collmark_work *work = lane->mark ? place_for_work(lane, operations) : NULL;
+    return work ? lane->mark(lane->engine->stack.library.context, lane->first_seat, work)
+                : COLLMARK_OK;
 }
 
 /* The next `count` operations of every seat, as one group. */
@@ -36,7 +44,7 @@ static status submit_group(struct lane *lane, int count, bool tracked) {
             lane->slot = 0;
         for (int i = 0; i < lane->seat_count; i++)
             TRY(endpoint->backend->submit(endpoint->context, &lane->seats[i].operations[lane->slot],
-                                          tracked && i == 0 ? place_for_work(lane) : NULL));
+                                          tracked && i == 0 ? place_for_work(lane, 1) : NULL));
         lane->slot++;
         note_progress();
     }

@@ -89,6 +89,10 @@ status nccl_group_end(const char *action) {
     return nccl_leave(nccl.group_end(), action);
 }
 
+bool nccl_in_group(void) {
+    return group_depth > 0;
+}
+
 /* A rank may be waiting for another of this thread's, and only that one would know of the error. */
 static status check_neighbours(const struct nccl_rank *rank) {
     const struct nccl_context *context = rank->context;
@@ -102,12 +106,12 @@ static status check_neighbours(const struct nccl_rank *rank) {
     return COLLMARK_OK;
 }
 
-status nccl_poll(struct nccl_rank *rank, bool *done) {
+status nccl_poll(struct nccl_rank *rank, CUevent event, bool *done) {
     if (group_depth > 0)
         return FAIL(COLLMARK_INTERNAL_ERROR, "waited for NCCL within a group, before it started");
     TRY(nccl_enter(rank));
-    CUresult stream = cuda.stream_query(rank->stream);
-    /* Asked of a drained stream too, since NCCL's kernels may give up after an error. */
+    CUresult stream = event ? cuda.event_query(event) : cuda.stream_query(rank->stream);
+    /* Asked of finished work too, since NCCL's kernels may give up after an error. */
     TRY(nccl_leave(state_of(rank), "finish an operation"));
     *done = stream == CUDA_SUCCESS;
     if (stream == CUDA_ERROR_NOT_READY)

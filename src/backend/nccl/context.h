@@ -10,6 +10,12 @@
 enum { TYPES = COLLMARK_ULONG + 1, CACHE_LINE = 64 };
 enum registration { REGISTER_NOTHING, REGISTER_BUFFERS, REGISTER_WINDOWS }; /* as -R counts */
 
+/* The last message to or from a peer. */
+struct last_message {
+    uint64_t number; /* among its rank's operations, from 1 */
+    int tag;
+};
+
 /* One local rank. One thread uses it at a time. */
 struct nccl_rank {
     struct nccl_context *context;
@@ -22,10 +28,12 @@ struct nccl_rank {
 
     ncclRedOp_t mulsum[TYPES]; /* ncclSum until it is made */
 
-    /* For each peer, the tag last sent and last received, plus the `tag_base` of that time.
-     * Raising the base when the stream drains forgets them all at once. */
-    uint64_t *sent_tags, *received_tags;
-    uint64_t tag_base;
+    uint64_t submitted, finished;         /* operations; the second as far as is known */
+    struct last_message *sent, *received; /* for each peer */
+
+    /* The spare ones are the list's tail. All are spare again once none is pending. */
+    struct nccl_work *works, *spare_works;
+    size_t pending_works;
 
     atomic_bool held; /* a thread is inside NCCL with it, or has it in an open group */
     struct nccl_rank *next_held;
@@ -51,8 +59,10 @@ status nccl_leave(ncclResult_t result, const char *action);
 /* These nest. */
 status nccl_group_begin(void);
 status nccl_group_end(const char *action);
-/* Whether the rank's stream has drained; an asynchronous error is a failure. */
-status nccl_poll(struct nccl_rank *rank, bool *done);
+bool nccl_in_group(void);
+/* Whether the rank's stream has reached the event or, given NULL, has drained. An asynchronous
+ * error is a failure. */
+status nccl_poll(struct nccl_rank *rank, CUevent event, bool *done);
 void nccl_abort(void *context);
 
 /* lifetime.c */
@@ -68,7 +78,15 @@ bool nccl_native_type(const struct nccl_context *context, enum collmark_type typ
 /* operations.c */
 status nccl_prepare(void *context, struct collmark_operation *operation);
 status nccl_submit(void *context, const struct collmark_operation *operation, collmark_work *work);
-void nccl_forget_tags(struct nccl_rank *rank);
+
+/* work.c */
+status nccl_open_works(struct nccl_rank *rank);
+/* The rank's GPU must be current. */
+status nccl_close_works(struct nccl_rank *rank);
+/* Queues the events of the works that this thread has asked for, unless a group is still open. */
+status nccl_record_works(void);
+status nccl_test_work(struct nccl_work *work, bool *done);
+status nccl_test_stream(struct nccl_rank *rank, bool *done);
 
 /* memory.c */
 status nccl_allocate(void *context, int local_rank, size_t bytes, void **memory);

@@ -42,8 +42,8 @@ static status open_rank(struct nccl_context *context, int local_rank, int *capab
     rank->rank = setup->rank + local_rank;
     rank->ordinal = setup->local[local_rank].gpu;
     rank->stream = setup->local[local_rank].stream;
-    rank->sent_tags = allocate_array((size_t)setup->ranks, sizeof *rank->sent_tags);
-    rank->received_tags = allocate_array((size_t)setup->ranks, sizeof *rank->received_tags);
+    rank->sent = allocate_array((size_t)setup->ranks, sizeof *rank->sent);
+    rank->received = allocate_array((size_t)setup->ranks, sizeof *rank->received);
     if (rank->ordinal < 0)
         return FAIL(COLLMARK_BAD_USAGE, "NCCL cannot use host memory: give it --device cuda");
 
@@ -52,6 +52,7 @@ static status open_rank(struct nccl_context *context, int local_rank, int *capab
     TRY(read_capability(rank->gpu, capability));
     TRY(cuda_check(cuda.context_retain(&rank->gpu_context, rank->gpu), "open the GPU"));
     TRY(nccl_select_gpu(rank));
+    TRY(nccl_open_works(rank));
     TRY(cuda_allocate(rank->ordinal, sizeof(int32_t), &rank->barrier_word));
     TRY(cuda_check(
         cuda.set_bytes(cuda_address(rank->barrier_word), 0, sizeof(int32_t), rank->stream),
@@ -170,6 +171,7 @@ static status close_rank(struct nccl_rank *rank) {
     if (!rank->gpu_context)
         return COLLMARK_OK;
     TRY(nccl_select_gpu(rank));
+    TRY(nccl_close_works(rank));
     if (rank->barrier_word)
         TRY(cuda_check(cuda.deallocate(cuda_address(rank->barrier_word)), "free GPU memory"));
     TRY(cuda_check(cuda.context_release(rank->gpu), "close the GPU"));
@@ -181,8 +183,8 @@ static status discard(struct nccl_context *context) {
     for (int i = 0; i < context->setup->local_ranks; i++)
         TRY(close_rank(&context->local[i]));
     for (int i = 0; i < context->setup->local_ranks; i++) {
-        free(context->local[i].sent_tags);
-        free(context->local[i].received_tags);
+        free(context->local[i].sent);
+        free(context->local[i].received);
     }
     free(context->local);
     free(context);

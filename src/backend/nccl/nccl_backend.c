@@ -12,13 +12,9 @@ static const char *version(void) {
     return nccl.version_text;
 }
 
-/* A work handle is its rank: the work is done when the rank's stream has drained. */
 static status test(void *context, collmark_work work, bool *done) {
     (void)context;
-    TRY(nccl_poll(work, done));
-    if (*done)
-        nccl_forget_tags(work);
-    return COLLMARK_OK;
+    return nccl_test_work(work, done);
 }
 
 /* Polled, since a blocked thread would never see an asynchronous error. NCCL's own threads may
@@ -34,7 +30,13 @@ static status wait_for(void *context, collmark_work work) {
 }
 
 static status sync_rank(void *context, int local_rank) {
-    return wait_for(context, nccl_local(context, local_rank));
+    for (;;) {
+        bool done = false;
+        TRY(nccl_test_stream(nccl_local(context, local_rank), &done));
+        if (done)
+            return COLLMARK_OK;
+        sched_yield();
+    }
 }
 
 static status group_begin(void *context) {
@@ -44,7 +46,8 @@ static status group_begin(void *context) {
 
 static status group_end(void *context) {
     (void)context;
-    return nccl_group_end("run a group of calls");
+    TRY(nccl_group_end("run a group of calls"));
+    return nccl_record_works();
 }
 
 const struct collmark_backend nccl_backend = {

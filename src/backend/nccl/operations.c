@@ -1,7 +1,6 @@
 /* Turns operations into NCCL's calls. */
 #include "context.h"
-
-enum { TAGS = 32768 };
+#include "nccl_backend.h"
 
 union scalar {
     uint8_t byte;
@@ -71,28 +70,23 @@ static ncclRedOp_t reduction_of(const struct nccl_rank *rank,
     }
 }
 
-void nccl_forget_tags(struct nccl_rank *rank) {
-    rank->tag_base += TAGS;
-}
-
 /* NCCL matches messages by their order alone. That is the same as matching by tag for as long as
  * neither side's tags go down. */
-static status note_tag(const struct nccl_rank *rank, uint64_t *last, int tag, const char *direction,
-                       int peer) {
-    uint64_t value = rank->tag_base + (uint64_t)tag;
-    if (value < *last)
+static status note_tag(const struct nccl_rank *rank, struct last_message *last, int tag,
+                       const char *direction, int peer) {
+    if (last->number > rank->finished && tag < last->tag)
         return FAIL(COLLMARK_UNSUPPORTED,
                     "NCCL has no tags and cannot reorder messages: rank %d has tag %d %s rank %d "
                     "while tag %d is pending",
-                    rank->rank, tag, direction, peer, (int)(*last % TAGS));
-    *last = value;
+                    rank->rank, tag, direction, peer, last->tag);
+    *last = (struct last_message){rank->submitted, tag};
     return COLLMARK_OK;
 }
 
 static status post_send(struct nccl_rank *rank, const struct collmark_operation *operation,
                         size_t count, ncclDataType_t type) {
     int peer = operation->destination;
-    TRY(note_tag(rank, &rank->sent_tags[peer], operation->tag, "to", peer));
+    TRY(note_tag(rank, &rank->sent[peer], operation->tag, "to", peer));
     TRY(nccl_enter(rank));
     return nccl_leave(
         nccl.send(operation->send, count, type, peer, rank->communicator, rank->stream), "send");
@@ -101,7 +95,7 @@ static status post_send(struct nccl_rank *rank, const struct collmark_operation 
 static status post_receive(struct nccl_rank *rank, const struct collmark_operation *operation,
                            size_t count, ncclDataType_t type) {
     int peer = operation->source;
-    TRY(note_tag(rank, &rank->received_tags[peer], operation->tag, "from", peer));
+    TRY(note_tag(rank, &rank->received[peer], operation->tag, "from", peer));
     TRY(nccl_enter(rank));
     return nccl_leave(
         nccl.receive(operation->receive, count, type, peer, rank->communicator, rank->stream),
@@ -150,14 +144,11 @@ static status post_collective(struct nccl_rank *rank, const struct collmark_oper
     }
 }
 
-status nccl_submit(void *context, const struct collmark_operation *operation, collmark_work *work) {
-    struct nccl_rank *rank = nccl_local(context, operation->local_rank);
+static status post(struct nccl_rank *rank, const struct collmark_operation *operation) {
     ncclDataType_t type;
     size_t count = operation->count;
-    if (!nccl_native_type(context, operation->type, &type))
+    if (!nccl_native_type(rank->context, operation->type, &type))
         count *= operation->element_size;
-    if (work)
-        *work = rank;
 
     switch (operation->kind) {
     case COLLMARK_SEND:
@@ -172,4 +163,11 @@ status nccl_submit(void *context, const struct collmark_operation *operation, co
     default:
         return post_collective(rank, operation, count, type);
     }
+}
+
+status nccl_submit(void *context, const struct collmark_operation *operation, collmark_work *work) {
+    struct nccl_rank *rank = nccl_local(context, operation->local_rank);
+    rank->submitted++;
+    TRY(post(rank, operation));
+    return work ? nccl_mark(context, operation->local_rank, work) : COLLMARK_OK;
 }

@@ -48,16 +48,12 @@ static status open_gpu(struct device *device, int ordinal, bool null_stream) {
     struct gpu gpu = {0};
     TRY(cuda_check(cuda.device_get(&gpu.handle, ordinal), action));
     TRY(identify(gpu.handle, &identity));
-    TRY(cuda_check(cuda.context_retain(&gpu.context, gpu.handle), action));
+    TRY(cuda_check(gpu_primary_context(gpu.handle, &gpu.context), action));
 
     CUstream stream = NULL;
-    CUresult result = cuda.context_set(gpu.context);
-    if (result == CUDA_SUCCESS && !null_stream)
-        result = cuda.stream_create(&stream, CU_STREAM_NON_BLOCKING);
-    if (result != CUDA_SUCCESS) {
-        cuda.context_release(gpu.handle);
-        return cuda_check(result, action);
-    }
+    TRY(cuda_check(cuda.context_set(gpu.context), action));
+    if (!null_stream)
+        TRY(cuda_check(cuda.stream_create(&stream, CU_STREAM_NON_BLOCKING), action));
     struct gpu *state = allocate_array(1, sizeof *state);
     *state = gpu;
     *device = (struct device){&cuda_driver, identity, stream, state};
@@ -71,10 +67,9 @@ static status close_gpu(struct device *device) {
         result = cuda.module_unload(gpu->module);
     if (result == CUDA_SUCCESS && device->stream)
         result = cuda.stream_destroy(device->stream);
-    CUresult released = cuda.context_release(gpu->handle);
     free(gpu);
     device->state = device->stream = NULL;
-    return cuda_check(result != CUDA_SUCCESS ? result : released, "close the GPU");
+    return cuda_check(result, "close the GPU");
 }
 
 static status free_memory(struct device *device, size_t *bytes) {

@@ -19,6 +19,9 @@ static inline status gpu_make_current(struct device *device) {
     return cuda_check(cuda.context_set(gpu->context), "select the GPU");
 }
 
+/* context.c */
+CUresult gpu_primary_context(CUdevice handle, CUcontext *context);
+
 /* launch.c */
 status gpu_load_kernels(struct device *device);
 status gpu_launch(struct device *device, enum device_kernel kernel, const struct pass *pass);

@@ -170,6 +170,8 @@ RIGGED(replay_after_free) {
 RIGGED(leak) {
     void *memory, *handle;
     ncclRedOp_t op;
+    CUcontext second_reference;
+    OK(cuDevicePrimaryCtxRetain(&second_reference, 0));
     OK(cuMemAllocHost(&memory, 8));
     OK(ncclRedOpCreatePreMulSum(&op, memory, ncclInt8, ncclScalarHostImmediate, gpus->comm));
     OK(ncclMemAlloc(&memory, 8));

@@ -6,6 +6,13 @@
 static CUcontext primary[MOST_GPUS];
 static _Thread_local CUcontext bound;
 
+/* A process may keep one reference to each GPU to its end. */
+static void count_references(CUcontext context, int change) {
+    context->retained += change;
+    context->object.alive = context->retained > 0;
+    context->object.may_remain = context->retained == 1;
+}
+
 CUcontext context_retain(int ordinal) {
     CUcontext context = primary[ordinal];
     if (!context) {
@@ -15,15 +22,16 @@ CUcontext context_retain(int ordinal) {
         context->null_stream = stream_create(context);
         context->null_stream->object.alive = false; /* nobody has to destroy it */
     }
-    context->retained++;
-    context->object.alive = true;
+    count_references(context, 1);
     return context;
 }
 
 void context_release(int ordinal) {
     CUcontext context = primary[ordinal];
     REQUIRE(context && context->retained > 0, "the context of GPU %d is not retained", ordinal);
-    context->object.alive = --context->retained > 0;
+    REQUIRE(context->retained > 1 || !this_machine()->context_borrowed,
+            "this resets the context of GPU %d, which another library still uses", ordinal);
+    count_references(context, -1);
 }
 
 void context_bind(CUcontext context) {

@@ -18,7 +18,8 @@ static long long setting(const char *name, long long unset, long long least, lon
 }
 
 static enum fault read_fault(void) {
-    static const char *const names[] = {"", "corrupt", "async_error", "hang", "out_of_memory"};
+    static const char *const names[] = {"",     "corrupt", "async_error",
+                                        "hang", "slow",    "out_of_memory"};
     const char *text = getenv("STANDIN_FAULT");
     for (enum fault fault = FAULT_NONE; fault <= FAULT_OUT_OF_MEMORY; fault++)
         if (!text || strcmp(text, names[fault]) == 0)
@@ -60,6 +61,7 @@ const struct machine *this_machine(void) {
     machine.driver_version = (int)setting("STANDIN_DRIVER_VERSION", CUDA_VERSION, 11000, 99999);
     machine.nccl_minor = (int)setting("STANDIN_NCCL_MINOR", 28, 7, 28);
     machine.memory = (size_t)setting("STANDIN_MEMORY", 4LL << 30, 1, 1LL << 40);
+    machine.context_borrowed = setting("STANDIN_BORROWED", 0, 0, 1) == 1;
     machine.fault = read_fault();
     machine.fault_gpu = (int)setting("STANDIN_FAULT_RANK", 0, 0, machine.gpus - 1);
     machine.fault_at = (uint64_t)setting("STANDIN_FAULT_AT", 1, 1, 1LL << 62);

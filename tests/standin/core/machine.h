@@ -2,13 +2,21 @@
 #ifndef STANDIN_MACHINE_H
 #define STANDIN_MACHINE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define MOST_GPUS 64
 #define GPU_NAME "collmark stand-in GPU"
 
-enum fault { FAULT_NONE, FAULT_CORRUPT, FAULT_ASYNC_ERROR, FAULT_HANG, FAULT_OUT_OF_MEMORY };
+enum fault {
+    FAULT_NONE,
+    FAULT_CORRUPT,
+    FAULT_ASYNC_ERROR,
+    FAULT_HANG,
+    FAULT_SLOW,
+    FAULT_OUT_OF_MEMORY
+};
 
 struct machine {
     int gpus;
@@ -18,6 +26,7 @@ struct machine {
     int driver_version;
     int nccl_minor;
     size_t memory;
+    bool context_borrowed;
     enum fault fault;
     int fault_gpu;
     uint64_t fault_at;

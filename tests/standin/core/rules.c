@@ -73,9 +73,10 @@ static void report_leaks(int exit_status, void *unused) {
     ENTER();
     bool leaked = false;
     for (const struct object *object = objects; object; object = object->next) {
-        if (object->alive)
+        bool leaks = object->alive && !object->may_remain;
+        if (leaks)
             dprintf(STDERR_FILENO, "stand-in: leak: %s\n", object->kind);
-        leaked |= object->alive;
+        leaked |= leaks;
     }
     if (leaked) {
         fflush(NULL);

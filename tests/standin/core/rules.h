@@ -26,6 +26,7 @@ void *must_resize(void *memory, size_t bytes);
 struct object {
     const char *kind;
     bool alive;
+    bool may_remain; /* at exit, without being a leak */
     struct object *next;
 };
 
