@@ -30,7 +30,9 @@ static void print_error(status code, const char *where) {
 
 static void record_interruption(status code, const char *message) {
     if (run->current.collective) {
-        run->current.status = code == COLLMARK_HANG ? RESULT_HANG : RESULT_ERROR;
+        run->current.status = code == COLLMARK_HANG         ? RESULT_HANG
+                              : code == COLLMARK_WRONG_DATA ? RESULT_WRONG
+                                                            : RESULT_ERROR;
         run->current.timestamp = time(NULL);
         result_add_note(&run->current, message);
         ledger_add_result(&run->ledger, &run->current);

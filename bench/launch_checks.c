@@ -14,7 +14,8 @@ static bool clash(const struct file_use *a, const struct file_use *b) {
     return (a->written || b->written) && files_are_same(a->path, b->path);
 }
 
-status check_files(const struct run *run, const struct file_use own[MOST_FILES]) {
+status check_files(const struct run *run, const struct file_use own[MOST_FILES],
+                   struct report_paths *safe) {
     const struct report_paths *reports = &run->options.reports;
     struct file_use uses[MOST_FILES + 4] = {
         {"--csv", reports->csv, true},
@@ -22,17 +23,22 @@ status check_files(const struct run *run, const struct file_use own[MOST_FILES])
         {"--json", reports->json, true},
         {"--junit", reports->junit, true}};
     memcpy(uses + 4, own, MOST_FILES * sizeof *own);
+    status outcome = COLLMARK_OK;
+    bool clashes[COUNT_OF(uses)] = {false};
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
-        if (!uses[i].path)
-            continue;
-        for (size_t j = 0; j < i; j++)
-            if (uses[j].path && clash(&uses[i], &uses[j]))
-                return FAIL(COLLMARK_BAD_USAGE, "%s and %s both name %s", uses[j].flag,
-                            uses[i].flag, uses[i].path);
-        if (is_standard_output(&uses[i]))
+        for (size_t j = 0; uses[i].path && j < i; j++) {
+            if (uses[j].path && clash(&uses[i], &uses[j])) {
+                clashes[i] = clashes[j] = true;
+                outcome = FAIL(COLLMARK_BAD_USAGE, "%s and %s both name %s", uses[j].flag,
+                               uses[i].flag, uses[i].path);
+            }
+        }
+        if (uses[i].path && is_standard_output(&uses[i]))
             standard_output_reserve();
     }
-    return COLLMARK_OK;
+    *safe = (struct report_paths){.json = clashes[2] ? NULL : reports->json,
+                                  .junit = clashes[3] ? NULL : reports->junit};
+    return outcome;
 }
 
 status check_launcher(const struct run *run) {

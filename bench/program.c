@@ -15,6 +15,7 @@
 #include "bench/launch_checks.h"
 #include "core/clock.h"
 #include "core/crash.h"
+#include "core/files.h"
 #include "core/help.h"
 #include "core/settings.h"
 
@@ -61,19 +62,32 @@ bool time_is_up(const struct run *run, double deadline) {
 static status vet(const struct program *program, struct run *run, status parsed,
                   struct text *shared) {
     struct file_use files[MOST_FILES] = {{0}};
-    TRY(parsed);
+    const char *message = intern(status_message());
+    struct text variables = {0};
+    status vetted = program->vet(program->self, run, files, &variables);
+    message = parsed != COLLMARK_OK ? message : intern(status_message());
     text_add(shared, "program=%s %s\n", program->name, COLLMARK_VERSION);
     options_describe(&run->line, shared);
-    status vetted = program->vet(program->self, run, files, shared);
-    TRY(check_files(run, files));
+    text_add(shared, "%s", text_finish(&variables));
+
+    struct report_paths safe;
+    status files_checked = check_files(run, files, &safe);
+    if (parsed == COLLMARK_OK && vetted == COLLMARK_OK)
+        message = intern(status_message());
     /* Now, since MPI_Init may never return. ledger_open() reports what goes wrong. */
-    const char *message = intern(status_message());
     if (run->launcher.rank == 0)
-        ledger_mark_incomplete(run->name, run->options.reports);
-    if (vetted != COLLMARK_OK)
-        return FAIL(vetted, "%s", message);
+        ledger_mark_incomplete(run->name, safe);
+    if (parsed != COLLMARK_OK || vetted != COLLMARK_OK || files_checked != COLLMARK_OK)
+        return FAIL(COLLMARK_BAD_USAGE, "%s", message);
     struct expectations expectations;
     return expectations_parse(run->options.expect, &expectations);
+}
+
+/* Jobs that one command started must not overwrite each other's verdicts. */
+static void number_own_report(const struct run *run, const char **path) {
+    if (*path && run->job.world.size == 1 && run->launcher.size > 1 &&
+        file_is_regular_or_new(*path))
+        *path = intern_format("%s.%d", *path, run->launcher.rank);
 }
 
 static status run_job(const struct program *program, struct run *run, status vetted,
@@ -84,6 +98,8 @@ static status run_job(const struct program *program, struct run *run, status vet
     TRY(check_same_arguments(job, shared));
     watchdog_join(job);
     draw_seed_and_id(run);
+    number_own_report(run, &run->options.reports.json);
+    number_own_report(run, &run->options.reports.junit);
     TRY(job_agree(job, is_first_process(run) ? ledger_open(&run->ledger, run->options.reports)
                                              : COLLMARK_OK));
     return program->run(program->self, run);

@@ -89,7 +89,7 @@ static size_t count_differences(const struct result *row, const struct result *r
 double baseline_time(const struct baseline *baseline, const struct result *result) {
     double *times = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < baseline->count; i++) {
+    for (size_t i = 0; i < baseline->count && !result_is_empty(result); i++) {
         if (count_differences(&baseline->rows[i], result, 1, NULL) == 0) {
             times = grow_array(times, count, sizeof *times);
             times[count++] = baseline->rows[i].time_us;
@@ -111,7 +111,8 @@ status baseline_refusal(const struct baseline *baseline, const struct result *re
         }
     }
     struct text text = {0};
-    count_differences(nearest, result, SIZE_MAX, &text);
+    if (!count_differences(nearest, result, SIZE_MAX, &text))
+        text_add(&text, "the sizes round to nothing");
     return FAIL(COLLMARK_BAD_USAGE,
                 "the baseline %s is of another job, and matches no row of this one: %s",
                 baseline->path, text_finish(&text));

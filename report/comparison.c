@@ -41,8 +41,7 @@ static struct contest *contest_for(struct comparison *comparison, const struct r
 }
 
 void comparison_add(struct comparison *comparison, const struct result *result) {
-    bool moved_nothing = result->size_bytes == 0 && strcmp(result->collective, "barrier") != 0;
-    if (moved_nothing || !(result->time_us > 0) || result_is(result, RESULT_WRONG))
+    if (result_is_empty(result) || !(result->time_us > 0) || result_is(result, RESULT_WRONG))
         return;
     struct contest *contest = contest_for(comparison, result);
     if (contest->last_backend == result->backend)

@@ -66,10 +66,8 @@ static status adopt_header(struct csv_writer *writer, const struct record_format
 status csv_open(struct csv_writer *writer, const char *path, const struct record_format *format) {
     *writer = (struct csv_writer){.path = path, .line_end = "\n"};
     bool regular = file_is_regular_or_new(path);
-    writer->descriptor =
-        strcmp(path, "-") == 0
-            ? dup(standard_output_for_report())
-            : open(path, (regular ? O_RDWR | O_CREAT : O_WRONLY) | O_APPEND | O_CLOEXEC, 0666);
+    writer->descriptor = regular ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)
+                                 : file_open_stream(path);
     if (writer->descriptor < 0)
         return file_write_failure(path);
     if (!regular) {

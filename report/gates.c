@@ -45,7 +45,7 @@ status gates_parse(struct gates *gates, const struct option_texts *least_bandwid
 }
 
 bool gate_applies(const struct gate *gate, const struct result *result, size_t asked_size) {
-    return !gate->at_peak &&
+    return !gate->at_peak && !result_is_empty(result) &&
            (gate->size == asked_size || (int64_t)gate->size == result->size_bytes);
 }
 

@@ -70,6 +70,7 @@ status ledger_add_ranks(struct ledger *ledger, const struct rank_record *ranks, 
 
 status ledger_add_result(struct ledger *ledger, const struct result *result) {
     struct verdict *verdict = &ledger->verdict;
+    verdict->checked_ops += result->checked_ops > 0 ? result->checked_ops : 0;
     if (ledger->paths.json || ledger->paths.junit) {
         verdict->results = grow_array(verdict->results, verdict->result_count, sizeof *result);
         verdict->results[verdict->result_count++] = *result;

@@ -38,6 +38,11 @@ bool result_failed(const struct result *result) {
            result_is(result, RESULT_HANG) || result_is(result, RESULT_ERROR);
 }
 
+bool result_is_empty(const struct result *result) {
+    return result->size_bytes == 0 &&
+           !collective_is(collective_named(result->collective), MOVES_NO_DATA);
+}
+
 void result_add_note(struct result *result, const char *note) {
     if (note && *note && !(result->note && strstr(result->note, note)))
         result->note = result->note ? intern_format("%s; %s", result->note, note) : intern(note);

@@ -79,8 +79,9 @@ bool scoreboard_add_failure(struct scoreboard *board, const struct result *resul
     const char *what = strcmp(result->op, "none") == 0
                            ? result->collective
                            : intern_format("%s %s", result->type, result->op);
-    const char *name =
-        intern_format("%s (%s): %s in %s", result->backend, result->device, finding->kind, what);
+    bool probed = strncmp(result->variant, "probe=", 6) == 0;
+    const char *name = intern_format("%s (%s): %s in %s%s", result->backend, result->device,
+                                     finding->kind, what, probed ? ", probed" : "");
     size_t i = 0;
     while (i < board->cause_count && board->causes[i].name != name)
         i++;

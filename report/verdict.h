@@ -9,6 +9,7 @@ struct verdict {
     const char *program;
     const char *run_id;
     bool complete;
+    int64_t checked_ops;
     status outcome;
     const char *error; /* why the run failed or is not complete, or NULL */
     struct result *results;

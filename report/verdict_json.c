@@ -74,17 +74,18 @@ void verdict_add_json(const struct verdict *verdict, struct text *text) {
     json_t *findings = json_array();
     for (size_t i = 0; i < verdict->finding_count; i++)
         json_array_append_new(findings, finding_json(&verdict->findings[i]));
-    text_add_json(
-        text, json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:I, s:I}", "schema",
-                        SCHEMA_VERSION, "verdict", verdict_is_pass(verdict) ? "pass" : "fail",
-                        "complete", verdict->complete, "exit_status",
-                        verdict->outcome != COLLMARK_OK || verdict->complete
-                            ? json_integer(verdict->outcome)
-                            : json_null(),
-                        "error", json_text(verdict->error), "program", json_text(verdict->program),
-                        "run_id", json_text(verdict->run_id), "findings", findings,
-                        "findings_left_out", (json_int_t)verdict->findings_left_out,
-                        "results_left_out", (json_int_t)verdict->results_left_out));
+    text_add_json(text,
+                  json_pack("{s:i, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:I}", "schema",
+                            SCHEMA_VERSION, "verdict", verdict_is_pass(verdict) ? "pass" : "fail",
+                            "complete", verdict->complete, "exit_status",
+                            verdict->outcome != COLLMARK_OK || verdict->complete
+                                ? json_integer(verdict->outcome)
+                                : json_null(),
+                            "error", json_text(verdict->error), "program",
+                            json_text(verdict->program), "run_id", json_text(verdict->run_id),
+                            "findings", findings, "checked_ops", (json_int_t)verdict->checked_ops,
+                            "findings_left_out", (json_int_t)verdict->findings_left_out,
+                            "results_left_out", (json_int_t)verdict->results_left_out));
     text->length--; /* the object goes on */
     add_records(text, "results", &result_format, verdict->results, verdict->result_count,
                 sizeof *verdict->results);

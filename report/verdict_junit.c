@@ -64,9 +64,9 @@ static void add_result(struct suite *suite, const struct verdict *verdict,
              result->size_bytes, result->count);
     if (result->root >= 0)
         text_add(&name, " root=%" PRId64, result->root);
-    text_add(&name, " %s %s %s ranks=%" PRId64 " group=%" PRId64 "%s%s", result->placement,
-             result->call, result->layout, result->ranks, result->group, result->variant ? " " : "",
-             result->variant ? result->variant : "");
+    text_add(&name, " %s %s %s ranks=%" PRId64 " group=%" PRId64 " %s%s%s", result->placement,
+             result->call, result->layout, result->ranks, result->group, result->variant,
+             result->algorithm ? " " : "", result->algorithm ? result->algorithm : "");
     text_add(&message, "%s%s%s", result->status, result->note ? ": " : "",
              result->note ? result->note : "");
     result_add_subject(result, &subject);

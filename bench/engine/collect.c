@@ -17,7 +17,7 @@ struct rank_report {
 
 /* The ranks of one group, or of all. */
 struct totals {
-    int ranks;
+    int ranks, idle;
     double first, sum, least, most, overlap;
     int slowest;
     uint64_t wrong;
@@ -43,7 +43,8 @@ static const char *variant_of(const struct engine *engine, const struct test_cas
         text_add_item(&text, " ", "matrix");
     else if (collective_is(test->collective, USES_TRAFFIC) && test->traffic.spread != 1)
         text_add_item(&text, " ", "spread=%g", test->traffic.spread);
-    return text.length ? text_finish(&text) : NULL;
+    /* Not empty, which in a baseline would match every variant. */
+    return text.length ? text_finish(&text) : "default";
 }
 
 struct result engine_describe(const struct engine *engine, const struct test_case *test,
@@ -79,6 +80,7 @@ struct result engine_describe(const struct engine *engine, const struct test_cas
 static void add_rank(struct totals *totals, const struct rank_report *report, int rank) {
     for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++)
         totals->wrong += report->faults[damage].elements;
+    totals->idle += report->idle;
     if (report->idle)
         return;
     if (totals->ranks++ == 0)
@@ -100,6 +102,8 @@ static void add_figures(struct result *result, const struct engine *engine,
     result->status = totals->wrong         ? RESULT_WRONG
                      : result->checked_ops ? RESULT_OK
                                            : RESULT_UNCHECKED;
+    if (totals->idle)
+        result_add_note(result, "the last rank has no partner, and is not tested");
     if (!method->iterations)
         return;
     const double combined[] = {totals->first, totals->sum / totals->ranks, totals->least,
@@ -124,6 +128,8 @@ static void add_notes(struct result *result, const struct test_case *asked,
     if (trial->route.staged)
         result_add_note(result, "staged");
     result_add_note(result, trial->route.text);
+    if (trial->method->graph_launches > 1 && trial->method->checks)
+        result_add_note(result, "each replay is timed alone, to be checked");
     if (asked->in_place && !trial->test.in_place)
         result_add_note(result, "no in-place form: separate buffers");
     if (trial->method->checks && trial->method->iterations && !trial->checked_operations)

@@ -21,6 +21,7 @@ struct test_case {
     enum collmark_layout layout;
     int unalign; /* elements */
     struct traffic traffic;
+    bool self_contained; /* its data depends on the seed and the case, and not on what ran before */
 };
 
 enum blocking { BLOCK_NEVER, BLOCK_AND_BARRIER, BLOCK_ONLY, BLOCK_EACH_ITERATION };

@@ -19,8 +19,6 @@ struct lane {
     /* Waiting for some of the pending operations one by one lets the watchdog see progress. */
     collmark_work *works;
     size_t work_count, work_capacity, work_spacing, since_work;
-    /* Gives a work for what is in a stream by now. NULL if the library cannot. */
-    status (*mark)(void *context, int local_rank, collmark_work *work);
     void **events; /* for each seat, one more than a batch has iterations */
     size_t events_each;
 };

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backend/nccl/nccl_backend.h"
 #include "bench/engine/lane.h"
 
 enum { MOST_STREAM_WORKS = 256 };
@@ -33,10 +32,6 @@ static void plan_works(struct lane *lane) {
         lane->work_capacity = lane->overlapping ? trial->slots : 0;
         return;
     }
-    if (!lane->engine->backend->wait)
-        return;
-    if (lane->engine->backend == &nccl_backend)
-        lane->mark = nccl_mark;
     size_t operations = longest_stretch(trial->method);
     size_t bytes = trial->demand.stride[SIDE_SEND] + trial->demand.stride[SIDE_RECEIVE];
     lane->work_spacing = 1 + 2 * bytes_per_stream_work / (bytes + 1);

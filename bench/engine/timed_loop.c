@@ -26,9 +26,9 @@ static collmark_work *place_for_work(struct lane *lane, size_t operations) {
 
 status lane_track_replay(struct lane *lane, const struct stretch *batch) {
     size_t operations = (size_t)batch->iterations * (size_t)batch->aggregate;
-    collmark_work *work = lane->mark ? place_for_work(lane, operations) : NULL;
-    return work ? lane->mark(lane->engine->stack.library.context, lane->first_seat, work)
-                : COLLMARK_OK;
+    const struct endpoint *library = &lane->engine->stack.library;
+    collmark_work *work = library->backend->mark ? place_for_work(lane, operations) : NULL;
+    return work ? library->backend->mark(library->context, lane->first_seat, work) : COLLMARK_OK;
 }
 
 /* The next `count` operations of every seat, as one group. */

@@ -5,6 +5,7 @@
 #include "bench/engine/state.h"
 #include "core/progress.h"
 #include "verify/recipe.h"
+#include "verify/tile.h"
 
 static struct collmark_operation operation_for(const struct engine *engine,
                                                const struct test_case *test, int local_rank) {
@@ -109,6 +110,17 @@ static void point_at_slot(struct collmark_operation *operation, const struct sea
     operation->receive_list = lists[SIDE_RECEIVE];
 }
 
+/* Groups get different data, so that one group's turning up in another shows. */
+static uint64_t seed_for(const struct engine *engine, const struct test_case *test) {
+    uint64_t seed = (uint64_t)engine->run->options.seed ^ (uint64_t)engine->colour << 40;
+    const uint64_t coordinates[] = {
+        test->collective->kind, test->type, test->reduction, (uint64_t)test->root, test->count,
+        test->in_place,         test->call, test->layout};
+    for (size_t i = 0; test->self_contained && i < COUNT_OF(coordinates); i++)
+        seed = scramble(seed) + coordinates[i];
+    return seed;
+}
+
 static status prepare_seat(struct engine *engine, const struct trial *trial, int local_rank) {
     const struct test_case *test = &trial->test;
     struct seat *seat = &engine->seats[local_rank];
@@ -130,9 +142,7 @@ static status prepare_seat(struct engine *engine, const struct trial *trial, int
     memset(seat->checker.faults, 0, sizeof seat->checker.faults);
     if (trial->method->checks) {
         layout_build(&seat->layout, &seat->shape, &placing);
-        /* Groups get different data, so that one group's turning up in another shows. */
-        uint64_t seed = (uint64_t)engine->run->options.seed ^ (uint64_t)engine->colour << 40;
-        TRY(checker_load(&seat->checker, &seat->layout, &recipe, seed));
+        TRY(checker_load(&seat->checker, &seat->layout, &recipe, seed_for(engine, test)));
     }
 
     seat->operations = allocate_array(trial->slots, sizeof *seat->operations);
@@ -155,6 +165,8 @@ status trial_prepare(struct engine *engine, struct trial *trial) {
     TRY(pool_plan_for(engine, &trial->demand));
     TRY(pool_allocate(engine));
     trial->slots = pool_slots(engine, trial);
+    if (trial->test.self_contained)
+        engine->next_operation = 1;
     for (int i = 0; i < engine->local_ranks; i++)
         TRY(prepare_seat(engine, trial, i));
     return COLLMARK_OK;

@@ -23,10 +23,8 @@ static status write_json(const struct perf *perf, struct text *text) {
 /* As in nccl-tests, an existing file is never replaced. */
 static status open_json(struct perf *perf, struct text *table) {
     const char *path = perf->json_path = perf->options.nccl_json;
-    if (strcmp(path, "-") == 0)
-        perf->json_descriptor = dup(standard_output_for_report());
-    else if (!file_is_regular_or_new(path))
-        perf->json_descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (!file_is_regular_or_new(path))
+        perf->json_descriptor = file_open_stream(path);
     else
         for (int i = 0; (perf->json_descriptor = open(
                              perf->json_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) < 0 &&

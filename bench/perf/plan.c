@@ -109,7 +109,7 @@ static bool meets_a_row(const struct perf *perf, const struct gate *gate,
              more && bytes <= perf->fitting_bytes; more = plan_next_size(&perf->options, &bytes)) {
             struct test_case test = plan_case(perf, &series[i / 2], bytes, i % 2);
             *last = engine_describe(perf->engine, &test, &perf->options.method);
-            if (gate ? gate->at_peak || gate_applies(gate, last, bytes)
+            if (gate ? (gate->at_peak && !result_is_empty(last)) || gate_applies(gate, last, bytes)
                      : !isnan(baseline_time(&perf->gates.baseline, last)))
                 return true;
         }
@@ -125,7 +125,7 @@ static status check_gates(const struct perf *perf, const struct test_case *serie
             return FAIL(COLLMARK_BAD_USAGE, "%s matches no row: %s", gate->typed,
                         gate->size > perf->fitting_bytes && gate->size <= perf->options.max_bytes
                             ? "that size does not fit in memory"
-                            : "the sweep has no such size");
+                            : "the sweep has no such size, or it rounds to nothing");
     if (perf->options.baseline && !meets_a_row(perf, NULL, series, count, &last))
         return baseline_refusal(&gates->baseline, &last);
     return COLLMARK_OK;

@@ -8,7 +8,7 @@ enum { MOST_REPEATS = 1000 };
 
 /* The repeats of one group's row, or of the table's. */
 struct history {
-    double times_us[MOST_REPEATS];
+    double times_us[MOST_REPEATS], p50s_us[MOST_REPEATS];
     struct limit limit;
 };
 
@@ -39,12 +39,21 @@ void measurement_absorb(struct measurement *measurement, const struct measuremen
     }
 }
 
+static void add_repeat(struct history *history, size_t number, struct result *result,
+                       const struct result *repeat) {
+    history->times_us[number] = repeat->time_us;
+    history->p50s_us[number] = repeat->p50_us;
+    result->min_us = fmin(result->min_us, repeat->min_us);
+    result->p99_us = fmax(result->p99_us, repeat->p99_us);
+    result->max_us = fmax(result->max_us, repeat->max_us);
+}
+
 static struct history *start_histories(struct perf *perf, const struct measurement *first,
                                        size_t asked_bytes, struct own_gate own) {
     struct history *histories = allocate_array(first->group_count + 1, sizeof *histories);
     for (size_t i = 0; i <= first->group_count; i++) {
         struct result *result = measurement_result(first, i);
-        histories[i].times_us[0] = result->time_us;
+        add_repeat(&histories[i], 0, result, result);
         histories[i].limit.time_us = NAN;
         if (i == first->group_count || (own.gate && own.group != i))
             continue;
@@ -52,7 +61,7 @@ static struct history *start_histories(struct perf *perf, const struct measureme
                                       : gates_limit(&perf->gates, result, asked_bytes);
         for (size_t gate = 0; gate < perf->gates.count; gate++)
             perf->gate_used[gate] |= gate_applies(&perf->gates.items[gate], result, asked_bytes);
-        if (own.gate || !perf->options.baseline)
+        if (own.gate || !perf->options.baseline || result_is_empty(result))
             continue;
         bool matched = !isnan(baseline_time(&perf->gates.baseline, result));
         ++*(matched ? &perf->held_to_baseline : &perf->ungated);
@@ -87,10 +96,14 @@ static void conclude(struct perf *perf, struct result *result, const struct hist
         struct summary summary = summarise(history->times_us, repeats);
         result_set_time(result, summary.median);
         result->iters *= (int64_t)repeats;
-        result->min_us = summary.min;
-        result->p50_us = summary.p50;
-        result->p99_us = summary.p99;
-        result->max_us = summary.max;
+        if (perf->options.method.per_iteration || perf->options.method.timing == TIMING_ISOLATED) {
+            result->p50_us = summarise(history->p50s_us, repeats).median;
+        } else {
+            result->min_us = summary.min;
+            result->p50_us = summary.p50;
+            result->p99_us = summary.p99;
+            result->max_us = summary.max;
+        }
         result->ci95_pct = summary.ci95_percent;
     }
     if (result_is(result, RESULT_WRONG))
@@ -116,7 +129,8 @@ static status repeat(struct perf *perf, const struct test_case *test,
         TRY(measure_once(perf, test, &perf->options.method, &again));
         measurement_absorb(measurement, &again);
         for (size_t i = 0; histories && i <= again.group_count; i++)
-            histories[i].times_us[repeats] = measurement_result(&again, i)->time_us;
+            add_repeat(&histories[i], repeats, measurement_result(measurement, i),
+                       measurement_result(&again, i));
         measurement_free(&again);
     }
     for (size_t i = 0; histories && i <= measurement->group_count; i++)

@@ -22,6 +22,7 @@ struct warmups {
 
 /* A group's best row for a gate at the peak. */
 struct peak {
+    bool found;
     double slack; /* the time allowed over the time taken */
     size_t bytes;
     bool in_place;
@@ -69,11 +70,8 @@ static void note_peaks(struct sweep *sweep, const struct measurement *measuremen
         const struct result *result = &measurement->groups[i / gates->count];
         double slack =
             gate_limit(&gates->items[i % gates->count], result).time_us / result->time_us;
-        /* A size that rounded to nothing has the best time of all, and says nothing. */
-        if (result->size_bytes == 0 && !collective_is(sweep->perf->collective, MOVES_NO_DATA))
-            slack = 0;
-        if (slack >= sweep->peaks[i].slack)
-            sweep->peaks[i] = (struct peak){slack, bytes, in_place};
+        if (!result_is_empty(result) && slack >= sweep->peaks[i].slack)
+            sweep->peaks[i] = (struct peak){true, slack, bytes, in_place};
     }
 }
 
@@ -88,8 +86,8 @@ static status judge_peaks(struct sweep *sweep) {
             continue;
         struct peak peak = sweep->peaks ? sweep->peaks[i] : (struct peak){0};
         circle_broadcast(world, 0, &peak, sizeof peak);
-        perf->gate_used[i % perf->gates.count] = true;
-        if (judge_times(&(double){1}, 1, peak.slack) == JUDGED_FAST)
+        perf->gate_used[i % perf->gates.count] |= peak.found;
+        if (!peak.found || judge_times(&(double){1}, 1, peak.slack) == JUDGED_FAST)
             continue;
         struct test_case test = plan_case(perf, sweep->series, peak.bytes, peak.in_place);
         struct measurement again;

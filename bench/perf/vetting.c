@@ -1,4 +1,6 @@
 /* A flag that cannot apply is refused with the reason. Its default is always accepted. */
+#include <stdlib.h>
+
 #include "bench/perf/perf.h"
 #include "bench/type_options.h"
 
@@ -69,9 +71,9 @@ status perf_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
     perf->run = run;
     files[0] = (struct file_use){"-J", options->nccl_json, true};
     files[1] = (struct file_use){"--baseline", options->baseline, false};
+    files[2] = (struct file_use){"NCCL_TESTS_ALLTOALLV_MATRIX_FILE",
+                                 getenv("NCCL_TESTS_ALLTOALLV_MATRIX_FILE"), false};
     TRY(environment_read(perf, shared));
-    files[2] =
-        (struct file_use){"NCCL_TESTS_ALLTOALLV_MATRIX_FILE", perf->environment.matrix_path, false};
 
     if (options->min_bytes > options->max_bytes)
         return FAIL(COLLMARK_BAD_USAGE, "-b/--minbytes (%zu) is above -e/--maxbytes (%zu%s)",

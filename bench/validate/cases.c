@@ -61,6 +61,7 @@ static status visit_roots(struct planner *planner, unsigned turn) {
     test->unalign =
         flag_given(planner, "unalign") ? options->unalign : (const int[]){0, 1, 0, 3, 0}[turn % 5];
     test->traffic = (struct traffic){.spread = 1, .whole_elements = true};
+    test->self_contained = true;
     for (test->root = first; test->root <= last && test->root < ranks; test->root++)
         TRY(planner->visit(planner->validate, planner->tour, test));
     return COLLMARK_OK;

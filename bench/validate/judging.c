@@ -8,9 +8,10 @@
 
 enum { CASES_BETWEEN_CLOCKS = 64 };
 
-/* Two operations, so that the second shows anything left over from the first. */
-static const struct method twice = {
-    .iterations = 2, .aggregate = 1, .checks = 1, .average = AVERAGE_MAX};
+/* One operation, and then two together. The second shows anything left over from the first, and
+ * starts its persistent request again. */
+static const struct method thrice = {
+    .untimed = 1, .iterations = 1, .aggregate = 2, .checks = 1, .average = AVERAGE_MAX};
 
 static void add_shell_word(struct text *text, const char *word) {
     if (!word[strspn(word,
@@ -108,7 +109,7 @@ status book(struct validate *validate, const struct tour *tour, const struct tes
             struct measurement *measurement, bool saw_wrong) {
     struct run *run = validate->run;
     validate->planned++;
-    validate->ran[backend_index(validate, tour)] += !measurement->skipped;
+
     bool is_known = false;
     if (is_first_process(run)) {
         bool failed = apply_known_issues(validate, measurement);
@@ -137,7 +138,8 @@ status run_case(struct validate *validate, const struct tour *tour, const struct
                    tour->backend->name);
     struct measurement measurement;
     bool saw_wrong;
-    TRY(engine_run(tour->engine, test, &twice, &measurement, &saw_wrong));
+    TRY(engine_run(tour->engine, test, &thrice, &measurement, &saw_wrong));
+    validate->ran[backend_index(validate, tour)] += !measurement.skipped;
     return book(validate, tour, test, &measurement, saw_wrong);
 }
 

@@ -76,7 +76,7 @@ static status parse_counts(struct validate *validate) {
 
 status validate_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
                     struct text *shared) {
-    (void)shared;
+
     struct validate *validate = self;
     struct validate_options *options = &validate->options;
     const struct report_paths *reports = &run->options.reports;
@@ -94,6 +94,16 @@ status validate_vet(void *self, struct run *run, struct file_use files[MOST_FILE
         (reports->csv || reports->json || reports->junit || run->options.duration > 0))
         return FAIL(COLLMARK_BAD_USAGE,
                     "--list runs nothing, so --csv, --json, --junit and --duration cannot apply");
+    bool any_rooted = false;
+    for (size_t i = 0; i < COLLECTIVE_COUNT; i++)
+        any_rooted |= options->collectives >> i & 1 && collective_is(collectives[i], ROOTED);
+    if (options->root > 0 && !any_rooted)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "-r/--root cannot apply: none of these collectives has a root");
+    /* Naming a filter changes the plan, even at its default. */
+    for (size_t i = 0; i < COUNT_OF(filter_options); i++)
+        text_add(shared, "--%s %s\n", filter_options[i].name,
+                 option_given(&run->line, filter_options[i].name) ? "given" : "not given");
     TRY(check_backend_list(run->options.backends));
     return parse_counts(validate);
 }

@@ -203,8 +203,9 @@ status run_probes(struct validate *validate, const struct tour *tour) {
     size_t local_ranks =
         (size_t)validate->run->options.threads * (size_t)validate->run->options.gpus;
     int ranks = engine_group_sizes(tour->engine).own;
-    if (ranks < 2 || !(options->collectives >> COLLECTIVE_INDEX_all_reduce &
-                       options->reductions >> COLLMARK_SUM & 1))
+    bool chosen = options->collectives >> COLLECTIVE_INDEX_all_reduce &
+                  options->reductions >> COLLMARK_SUM & options->layouts >> COLLMARK_FLAT & 1;
+    if (ranks < 2 || !chosen)
         return COLLMARK_OK;
 
     for (enum collmark_type type = 0; type < (enum collmark_type)TYPE_COUNT; type++) {
@@ -224,8 +225,11 @@ status run_probes(struct validate *validate, const struct tour *tour) {
                              : type_is_float(type) ? 2
                                                    : 1;
         for (size_t i = 0; i < count_count; i++) {
-            struct test_case test = {
-                .collective = &all_reduce_collective, .type = type, .count = counts[i]};
+            struct test_case test = {.collective = &all_reduce_collective,
+                                     .type = type,
+                                     .count = counts[i],
+                                     .in_place = options->placement == PLACEMENT_IN,
+                                     .call = (enum collmark_call)__builtin_ctz(options->calls)};
             char *values = allocate_array(local_ranks * test.count, type_size(type));
             struct opinion *opinions = allocate_array(local_ranks, sizeof *opinions);
             status outcome = run_probe(validate, tour, &probe, &test, values, opinions);

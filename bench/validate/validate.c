@@ -106,6 +106,7 @@ static status run_cycles(struct validate *validate) {
             time_is_up(run, validate->started + run->options.duration))
             return COLLMARK_OK;
         ledger_start_cycle(&run->ledger);
+        run->options.seed = (run->options.seed & INT64_MAX >> 1) + 1; /* new data for each cycle */
     }
 }
 
@@ -151,7 +152,9 @@ static status run_validate(void *self, struct run *run) {
                                  ? known_issues_read(&validate->known, path)
                                  : COLLMARK_OK));
     TRY(select_backends(run, true, &validate->selection));
+    int64_t first_seed = run->options.seed;
     TRY(run_cycles(validate));
+    run->options.seed = first_seed;
     run->wrong = circle_any(&run->job.world, run->wrong);
     TRY(job_agree(&run->job,
                   print_summary(validate, check_something_ran(validate) == COLLMARK_OK)));

@@ -1,10 +1,11 @@
 #include "backend/staging.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/blocks.h"
 
-enum { MOST_MIRRORS = 16, ALIGNMENT = 512 };
+enum { MOST_MIRRORS = 16, ALIGNMENT = 512, GUARD_BYTES = 64, GUARD_VALUE = 0xa5 };
 
 /* Pinned memory is slow to get and scarce, so operations take turns at a few mirrors. */
 struct mirror {
@@ -18,6 +19,7 @@ struct staged {
     const struct collmark_operation *outer;
     struct collmark_operation inner;
     struct mirror *mirror;
+    char *guards[2]; /* before and after the output, which the checker sees only a copy of */
     void **lists;
     collmark_work work;
     bool pending;
@@ -83,13 +85,13 @@ static status prepare(void *context, struct collmark_operation *operation) {
     struct staging *staging = context;
     size_t send_bytes = side_length(operation, INPUT, staging->ranks) * operation->element_size;
     size_t receive_bytes = side_length(operation, OUTPUT, staging->ranks) * operation->element_size;
-    size_t send_at = 0;
-    size_t receive_at = (send_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    size_t send_at = ALIGNMENT;
+    size_t receive_at = (send_bytes / ALIGNMENT + 3) * ALIGNMENT;
     if (operation->in_place) {
         const char *send = operation->send;
         const char *receive = operation->receive;
-        send_at = send > receive ? (size_t)(send - receive) : 0;
-        receive_at = receive > send ? (size_t)(receive - send) : 0;
+        send_at = ALIGNMENT + (send > receive ? (size_t)(send - receive) : 0);
+        receive_at = ALIGNMENT + (receive > send ? (size_t)(receive - send) : 0);
     }
     size_t end = send_at + send_bytes > receive_at + receive_bytes ? send_at + send_bytes
                                                                    : receive_at + receive_bytes;
@@ -99,6 +101,9 @@ static status prepare(void *context, struct collmark_operation *operation) {
     struct staged *staged = allocate_array(1, sizeof *staged);
     *staged = (struct staged){.outer = operation, .inner = *operation, .mirror = mirror};
     operation->state = staged;
+    staged->guards[0] =
+        mirror->memory + (operation->in_place ? ALIGNMENT : receive_at) - GUARD_BYTES;
+    staged->guards[1] = mirror->memory + end;
     staged->inner.memory = COLLMARK_HOST_MEMORY;
     staged->inner.send = mirror->memory + send_at;
     staged->inner.receive = mirror->memory + receive_at;
@@ -119,6 +124,14 @@ static void release(void *context, struct collmark_operation *operation) {
 static status carry(const struct staging *staging, const struct staged *staged,
                     enum direction side) {
     const struct collmark_operation *outer = staged->outer;
+    for (size_t i = 0; i < COUNT_OF(staged->guards); i++) {
+        const unsigned char *guard = (unsigned char *)staged->guards[i];
+        if (side == INPUT)
+            memset(staged->guards[i], GUARD_VALUE, GUARD_BYTES);
+        else if (*guard != GUARD_VALUE || memcmp(guard, guard + 1, GUARD_BYTES - 1) != 0)
+            return FAIL(COLLMARK_WRONG_DATA, "overrun: the backend wrote %s its staged output",
+                        i ? "after" : "before");
+    }
     if (!side_is_used(outer, side, staging->rank))
         return COLLMARK_OK;
     int blocks = has_block_per_rank(outer->kind, side) ? staging->ranks : 1;

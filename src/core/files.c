@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,10 +73,8 @@ static status write_and_close(int descriptor, const char *name, const struct tex
 }
 
 status file_replace(const char *path, const struct text *contents) {
-    if (strcmp(path, "-") == 0)
-        return file_write(report_descriptor, "standard output", contents);
     if (!file_is_regular_or_new(path))
-        return write_and_close(open(path, O_WRONLY | O_CLOEXEC), path, contents);
+        return write_and_close(file_open_stream(path), path, contents);
 
     /* A link is followed, so that it stays a link. */
     char resolved[PATH_MAX];
@@ -90,11 +89,30 @@ status file_replace(const char *path, const struct text *contents) {
     return outcome;
 }
 
+/* Such as /dev/stderr. It may lead to a regular file, but one that others are writing to. */
+static bool names_a_descriptor(const char *path) {
+    char hops[2][PATH_MAX];
+    for (int hop = 0; hop < 8; hop++) {
+        if (fnmatch("/dev/fd/*", path, 0) == 0 || fnmatch("/proc/*/fd/*", path, 0) == 0)
+            return true;
+        ssize_t length = readlink(path, hops[hop % 2], PATH_MAX - 1);
+        if (length < 0)
+            break;
+        hops[hop % 2][length] = '\0';
+        path = hops[hop % 2];
+    }
+    return false;
+}
+
 bool file_is_regular_or_new(const char *path) {
     struct stat facts;
-    /* /dev/stdout may lead to the regular file that the table goes to. */
-    return strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0 &&
+    return strcmp(path, "-") != 0 && !names_a_descriptor(path) &&
            (stat(path, &facts) != 0 || S_ISREG(facts.st_mode));
+}
+
+int file_open_stream(const char *path) {
+    return strcmp(path, "-") == 0 ? dup(report_descriptor)
+                                  : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
 bool file_is_folder(const char *path) {
@@ -126,8 +144,4 @@ void standard_output_reserve(void) {
     fflush(stdout);
     report_descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-}
-
-int standard_output_for_report(void) {
-    return report_descriptor;
 }

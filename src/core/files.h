@@ -18,12 +18,12 @@ status file_replace(const char *path, const struct text *contents);
 
 /* False for "-", a device or a pipe: what goes there cannot be taken back or read again. */
 bool file_is_regular_or_new(const char *path);
+/* Opens one of those for appending, or gives -1. */
+int file_open_stream(const char *path);
 bool file_is_folder(const char *path);
 bool files_are_same(const char *path, const char *other);
 
 /* Keeps standard output for a report alone: what else is printed goes to standard error. */
 void standard_output_reserve(void);
-/* Where a report named "-" goes. */
-int standard_output_for_report(void);
 
 #endif

@@ -1,7 +1,9 @@
 #include "core/job.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +84,25 @@ void job_start(struct job *job, bool for_any_thread) {
 void job_finish(void) {
     others_to_abort = false;
     MPI_Finalize();
+}
+
+static void *take_leave(void *unused) {
+    (void)unused;
+    void *library = dlopen("libpmix.so.2", RTLD_LAZY | RTLD_NOLOAD);
+    int (*finalize)(const void *, size_t) = NULL;
+    if (library)
+        *(void **)&finalize = dlsym(library, "PMIx_Finalize");
+    if (finalize)
+        finalize(NULL, 0);
+    return NULL;
+}
+
+/* A PMIx launcher turns exit 0 into a failure, unless the process has taken its leave. */
+void job_exit_unfinished(status code) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, take_leave, NULL) == 0)
+        pthread_timedjoin_np(thread, NULL, &(struct timespec){.tv_sec = time(NULL) + 3});
+    _exit((int)code);
 }
 
 void job_abort(status code) {

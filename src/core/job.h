@@ -30,6 +30,8 @@ void job_start(struct job *job, bool for_any_thread);
 void job_finish(void);
 /* "Open MPI 4.1.4" */
 const char *job_library(void);
+/* For another thread, when MPI_Finalize is stuck: ends this process as if it had returned. */
+_Noreturn void job_exit_unfinished(status code);
 /* Ends every process. Any thread may call it, at any time. */
 _Noreturn void job_abort(status code);
 

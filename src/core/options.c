@@ -41,13 +41,14 @@ static status parse_name(const struct option *option, const char *text, int *ind
     const char *name = without_alias(option, text);
     struct nearest_word nearest = {.typed = text};
     struct text known = {0};
-    for (*index = 0; option->names[*index]; ++*index) {
-        if (strcasecmp(option->names[*index], name) == 0) {
+    for (int i = 0; option->names[i]; i++) {
+        if (strcasecmp(option->names[i], name) == 0) {
             text_free(&known);
+            *index = i;
             return COLLMARK_OK;
         }
-        consider_word(&nearest, option->names[*index]);
-        text_add_item(&known, ", ", "%s", option->names[*index]);
+        consider_word(&nearest, option->names[i]);
+        text_add_item(&known, ", ", "%s", option->names[i]);
     }
     if (option->names_in_all)
         text_add(&known, ", all");
@@ -205,6 +206,11 @@ static status parse_flag(struct command_line *line, int argc, char **argv, int *
                         option->placeholder);
         value = argv[++*index];
     }
+    /* nccl-tests lets the last one win. With ours, that would drop a file or a requirement. */
+    if (!option->letter && (option->kind == OPTION_TEXT || option->kind == OPTION_SET) &&
+        option_given(line, option->name))
+        return FAIL(COLLMARK_BAD_USAGE, "%s is given twice, and takes one %s", label_of(option),
+                    option->placeholder);
     if (parse_value(option, value, member_of(found)) != COLLMARK_OK)
         return FAIL(COLLMARK_BAD_USAGE, "bad value '%.200s' for %s: %s", value, label_of(option),
                     status_message());
@@ -223,14 +229,16 @@ status options_parse(struct command_line *line, int argc, char **argv) {
         if (at.option->fallback)
             TRY(parse_value(at.option, at.option->fallback, member_of(at)));
     }
+    const char *first_error = NULL;
     for (int i = 1; i < argc; i++) {
         line->wants_help = strcmp(argv[i], "-h") == 0 || strcmp(argv[i], "--help") == 0;
         line->wants_version = strcmp(argv[i], "--version") == 0;
         if (line->wants_help || line->wants_version)
             break;
-        TRY(parse_flag(line, argc, argv, &i));
+        if (parse_flag(line, argc, argv, &i) != COLLMARK_OK && !first_error)
+            first_error = intern(status_message());
     }
-    return COLLMARK_OK;
+    return first_error ? FAIL(COLLMARK_BAD_USAGE, "%s", first_error) : COLLMARK_OK;
 }
 
 bool option_given(const struct command_line *line, const char *name) {
@@ -256,7 +264,9 @@ const char *option_label(const struct command_line *line, const char *name) {
 
 void options_describe(const struct command_line *line, struct text *text) {
     FOR_EACH_OPTION(line, at) {
+        bool is_set = at.option->fallback || option_given(line, at.option->name);
         if (!at.option->unshared)
-            text_add(text, "%s=%s\n", label_of(at.option), format_value(at.option, member_of(at)));
+            text_add(text, "%s=%s\n", label_of(at.option),
+                     is_set ? format_value(at.option, member_of(at)) : "(not given)");
     }
 }

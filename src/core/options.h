@@ -74,7 +74,8 @@ struct command_line {
 
 void options_add(struct command_line *line, struct option_group group);
 
-/* Sets every default, and then what the arguments say. They must outlive the targets. */
+/* Sets every default, and then what the arguments say. They must outlive the targets. After a bad
+ * flag the others are still set, so that the caller knows its report files. */
 status options_parse(struct command_line *line, int argc, char **argv);
 
 bool option_given(const struct command_line *line, const char *name);

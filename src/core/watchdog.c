@@ -93,7 +93,7 @@ static void check_finalize(double idle) {
                 idle);
     else
         clock_sleep(0.5);
-    _exit((int)watch.verdict);
+    job_exit_unfinished(watch.verdict);
 }
 
 static void *keep_watch(void *unused) {

@@ -14,7 +14,7 @@
 struct context {
     MPI_Comm members;
     int ranks, rank;
-    bool reads_cuda;
+    bool reads_cuda, is_mpich_4_0_2;
     struct mpi_call pending; /* the head of a ring */
 };
 
@@ -45,6 +45,7 @@ static status create(const struct collmark_setup *setup, void **created) {
     struct context *context = *created = allocate_array(1, sizeof *context);
     context->ranks = setup->ranks;
     context->rank = setup->rank;
+    context->is_mpich_4_0_2 = strcmp(job_library(), "MPICH 4.0.2") == 0;
     context->pending.next = context->pending.previous = &context->pending;
     const struct circle *group = setup->group;
     TRY(outcome_of(MPI_Comm_dup(MPI_Comm_f2c(group->handle), &context->members)));
@@ -66,6 +67,13 @@ static struct collmark_support missing(const char *reason) {
 
 static struct collmark_support refused(const char *reason) {
     return (struct collmark_support){COLLMARK_REFUSED, 0, reason};
+}
+
+/* A wrong result is for the checker to find, but a crash would cost the rest of the run. */
+static bool would_crash(const struct context *context, const struct collmark_operation *operation) {
+    return context->is_mpich_4_0_2 && operation->kind == COLLMARK_REDUCE && operation->in_place &&
+           operation->root != 0 && operation->call == COLLMARK_BLOCKING &&
+           operation->count * operation->element_size > 2048;
 }
 
 static struct collmark_support supports(void *created, const struct collmark_operation *operation) {
@@ -92,6 +100,9 @@ static struct collmark_support supports(void *created, const struct collmark_ope
     if (operation->call == COLLMARK_PERSISTENT && kind < COLLMARK_SEND)
         return refused("this MPI has no persistent collectives");
 #endif
+    if (would_crash(context, operation))
+        return refused(
+            "MPICH 4.0.2 crashes in a reduce of over 2 KiB in place at a root other than 0");
     /* Libraries multiply a block's count by the ranks in an int too, so the whole must fit. */
     if (side_length(operation, INPUT, context->ranks) > INT_MAX ||
         side_length(operation, OUTPUT, context->ranks) > INT_MAX)

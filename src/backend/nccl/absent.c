@@ -11,13 +11,6 @@ static const char *version(void) {
     return "";
 }
 
-enum collmark_status nccl_mark(void *context, int local_rank, collmark_work *work) {
-    (void)context;
-    (void)local_rank;
-    *work = NULL;
-    return COLLMARK_UNSUPPORTED;
-}
-
 const struct collmark_backend nccl_backend = {
     .abi = COLLMARK_BACKEND_ABI,
     .size = sizeof(struct collmark_backend),

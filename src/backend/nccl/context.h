@@ -85,6 +85,7 @@ status nccl_open_works(struct nccl_rank *rank);
 status nccl_close_works(struct nccl_rank *rank);
 /* Queues the events of the works that this thread has asked for, unless a group is still open. */
 status nccl_record_works(void);
+status nccl_mark(void *context, int local_rank, collmark_work *work);
 status nccl_test_work(struct nccl_work *work, bool *done);
 status nccl_test_stream(struct nccl_rank *rank, bool *done);
 

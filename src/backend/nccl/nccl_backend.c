@@ -72,4 +72,5 @@ const struct collmark_backend nccl_backend = {
     .enrol = nccl_enrol,
     .withdraw = nccl_withdraw,
     .abort = nccl_abort,
+    .mark = nccl_mark,
 };

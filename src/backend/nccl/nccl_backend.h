@@ -11,8 +11,4 @@
 /* In a build without NCCL, its load() fails and says how to get it. */
 extern const struct collmark_backend nccl_backend;
 
-/* A work for all that is in the rank's stream by now, such as graph replays, which no submit()
- * stands for. */
-enum collmark_status nccl_mark(void *context, int local_rank, collmark_work *work);
-
 #endif

@@ -253,6 +253,10 @@ struct collmark_backend {
     /* Gives up without waiting for any peer; the process ends next. After a hang it is called from
      * another thread, while the first may still be inside the backend. */
     void (*abort)(void *context);
+
+    /* For a stream-ordered backend: a work for all that is in the rank's stream by now, such as
+     * graph replays, which no submit() stands for. */
+    enum collmark_status (*mark)(void *context, int local_rank, collmark_work *work);
 };
 
 /* The one symbol that a plug-in exports. */
