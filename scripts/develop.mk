@@ -8,7 +8,7 @@ test-builds: all $(TEST_BUILDS) mpich-build
 mpich-build:
 	@! command -v mpicc.mpich >/dev/null || $(MAKE) --no-print-directory MPICC=mpicc.mpich \
 	  BUILDDIR=$(TESTS)/mpich CUDA_HOME=/nonexistent GLOO_HOME=/nonexistent NAME_SUFFIX= \
-	  all $(TESTS)/mpich/tests/libinject.so >/dev/null
+	  all $(addprefix $(TESTS)/mpich/tests/,libinject.so bare-mpi) >/dev/null
 
 check: test-builds
 	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats
@@ -16,7 +16,7 @@ check: test-builds
 check-full: test-builds
 	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats tests/full/*.bats
 
-bench: all $(TESTS)/passes
+bench: all $(TESTS)/passes $(TESTS)/libinject.so
 	@BUILDDIR=$(abspath $(BUILDDIR)) scripts/bench $(FIGURES)
 
 # Rewrites the manual's lists of flags from the option tables.

@@ -15,6 +15,10 @@ $(UNITS) $(TOOLS): $(LIBRARY)
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) $(filter %.o,$^) $(LIBRARY) $(LDFLAGS) $(LIBS) -o $@
 
+$(TESTS)/bare-mpi: tests/tools/bare_mpi.c $(SETTINGS)
+	@mkdir -p $(@D)
+	@$(MPICC) $(ALL_CFLAGS) $< $(LDFLAGS) -o $@
+
 $(TESTS)/libinject.so: $(wildcard tests/inject/*) $(SETTINGS)
 	@mkdir -p $(@D)
 	@echo "  CC  $@"

@@ -26,6 +26,13 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
+# Bats leaves $stderr from an earlier run, where the checks below would find it.
+eval "bats_$(declare -f run)"
+run() {
+    stderr=
+    bats_run "$@"
+}
+
 # limited COMMAND...
 limited() {
     timeout -k 5 "${TEST_TIMEOUT:-120}" "$@" </dev/null

@@ -1,0 +1,58 @@
+/* Shows a library's fault with none of collmark's code, at 2 ranks. Exits 7 if the result is wrong.
+ * Usage: bare-mpi reduce-in-place | all_gather | gather | scatter; the last three are persistent.
+ */
+#include <mpi.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { COUNT = 4096, ROOT = 1 };
+
+static int input[2 * COUNT], output[2 * COUNT];
+
+static bool reduce_in_place(int rank) {
+    MPI_Reduce(rank == ROOT ? MPI_IN_PLACE : input, rank == ROOT ? input : output, COUNT, MPI_INT,
+               MPI_SUM, ROOT, MPI_COMM_WORLD);
+    return rank != ROOT || input[1] == 1 + 100001;
+}
+
+static bool run_persistent(const char *name, int rank) {
+#if MPI_VERSION >= 4
+    MPI_Request request;
+    bool scatters = strcmp(name, "scatter") == 0;
+    bool to_all = strcmp(name, "all_gather") == 0;
+    if (to_all)
+        MPI_Allgather_init(input, COUNT, MPI_INT, output, COUNT, MPI_INT, MPI_COMM_WORLD,
+                           MPI_INFO_NULL, &request);
+    else
+        (scatters ? MPI_Scatter_init : MPI_Gather_init)(input, COUNT, MPI_INT, output, COUNT,
+                                                        MPI_INT, ROOT, MPI_COMM_WORLD,
+                                                        MPI_INFO_NULL, &request);
+    /* The standard lets a request start again, and its data change before each start. */
+    for (int start = 0; start < 2; start++) {
+        for (int i = 0; i < 2 * COUNT; i++)
+            input[i] += 7;
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+    if (scatters)
+        return output[0] == 100014 + rank * COUNT;
+    return (!to_all && rank != ROOT) || (output[0] == 14 && output[COUNT] == 100014);
+#else
+    (void)name, (void)rank;
+    return true;
+#endif
+}
+
+int main(int argc, char **argv) {
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 2 * COUNT; i++)
+        input[i] = 100000 * rank + i;
+    bool right =
+        argc == 2 && (strcmp(argv[1], "reduce-in-place") == 0 ? reduce_in_place(rank)
+                                                              : run_persistent(argv[1], rank));
+    MPI_Finalize();
+    return right ? 0 : 7;
+}

@@ -1,0 +1,147 @@
+#!/usr/bin/env bats
+# collmark-validate, and through it a covering subset of the matrix over MPI.
+
+load helpers
+
+# values_of FLAG prints the distinct values that the plan gives it.
+values_of() {
+    grep -oE -- "$1 [^ ]+" <<<"$output" | sort -u | awk '{ print $2 }' | paste -sd ' '
+}
+
+@test "quick passes over MPI at 2 ranks, with 5,000 cases or more" {
+    run validate 2 --backend mpi --junit out.xml --json out.json --csv out.csv
+    expect_status 0
+    expect_output 'PASSED: ' ' 0 wrong, 0 known, 0 skipped'
+    cases=$(jq '[.results[] | select(.ranks == 2 and .status == "ok" and .checked_ops > 0)] | length' out.json)
+    ((cases >= 5000))
+    expect_equal "$(distinct out.csv status) $(rows out.csv type | sort -u | wc -l) $(rows out.csv collective | sort -u | wc -l)" "ok 12 18"
+    expect_equal "$(xmllint --xpath 'count(//testcase) - 1' out.xml)" "$(rows out.csv status | wc -l)"
+}
+
+@test "no false alarm at 1, 3, 5 and 16 ranks, at counts of 0, 1, fewer than the ranks, and odd" {
+    for ranks in 1 3 5; do
+        run validate $ranks --backend mpi -d int8,uint32,double,f8e5m2,half --csv "$ranks.csv"
+        expect_status 0
+        [[ $(distinct "$ranks.csv" count collective=all_reduce "ranks=$ranks") == '0|1|'* ]]
+    done
+    run validate 16 --backend mpi -d f8e4m3 --group world --count 0,1,15,33 --call blocking --csv 16.csv
+    expect_status 0
+    expect_equal "$(distinct 16.csv status)" ok
+}
+
+@test "--list shows a plan that covers every dimension, and runs nothing" {
+    run inject crash -- 5 collmark-validate --backend mpi --list
+    expect_status 0
+    expect_equal "$(values_of --call), $(values_of --layout), $(values_of --placement), $(values_of --group)" \
+        "blocking nonblocking persistent, flat list, in out, alternate halves world"
+    expect_equal "$(values_of ' -r'), $(values_of ' -u'), $(values_of ' -o')" \
+        "0 1 2 4, 0 1 3, avg band bor bxor max min mulsum prod sum"
+    expect_output '--count 4 ' '-d int8 -o sum --count 255 ' '--count 262149 '
+    # Every series meets every call.
+    expect_equal "$(grep -e '--group world' <<<"$output" | sed -E 's/ (-r|--count|--layout|-u) \S+//g' | sort -u |
+        sed 's/ --call.*//' | uniq -c | awk '{ print $1 }' | sort -u)" 3
+
+    run validate 5 --backend mpi --list --level full --collective reduce -o sum --group world
+    expect_equal "$(values_of ' -r') $(values_of ' -d' | wc -w)" "0 1 2 3 4 16"
+}
+
+@test "failures are grouped by cause, each with a command that reproduces it" {
+    run --separate-stderr inject lost RANK=1 -- 2 collmark-validate --backend mpi -d float,int8 -o sum --junit out.xml
+    expect_status 7
+    expect_output 'FAILED: ' 'mpi (host): wrong_value in float sum, ' 'Errors by the host that saw them'
+    grep -qE '^all_reduce +FAIL [0-9]+/[0-9]+$' <<<"$output"
+    grep -qE '^scan +ok [0-9]+$' <<<"$output"
+    expect_equal "$(grep -c '^    mpirun -np 2 ' <<<"$output")" 2
+    (($(xmllint --xpath 'count(//failure)' out.xml) > 2))
+
+    read -ra command < <(grep -m 1 '^    mpirun' <<<"$output")
+    first=$(finding wrong_value | head -1)
+    run inject lost RANK=1 -- 2 collmark-validate "${command[@]:4}"
+    expect_status 7
+    expect_equal "$(finding wrong_value | head -1)" "$first"
+    expect_output 'FAILED: 0 cases right, 1 wrong'
+    run validate 2 "${command[@]:4}"
+    expect_output 'PASSED: 1 cases right'
+}
+
+@test "known issues show as known, as stale when they pass, and cover nothing else" {
+    cat >known.csv <<'END'
+backend,version,collective,type,op,reason
+mpi,Open MPI*,all_reduce,float int8,sum,it loses a rank
+mpi,*,scan,,,mended long ago
+mpi,MPICH*,,double,,another library
+END
+    narrow=(--backend mpi -o sum --known-issues known.csv)
+    run inject lost RANK=1 -- 2 collmark-validate "${narrow[@]}" -d float,int8 --csv out.csv --json out.json
+    expect_status 0
+    expect_output 'known.csv:2: known, ' 'known.csv:3: stale, ' 'PASSED: '
+    refute_output '# finding' known.csv:4
+    expect_equal "$(distinct out.csv status) $(distinct out.csv note status=known)" "known|ok it loses a rank"
+    run inject lost RANK=1 -- 2 collmark-validate "${narrow[@]}" -d float,double
+    expect_status 7
+    expect_finding wrong_value type=double
+}
+
+@test "a known-issues file that could accept too much is refused" {
+    while IFS='|' read -r contents cause; do
+        printf '%b' "$contents" >known.csv
+        run limited "$BUILDDIR/collmark-validate" --known-issues known.csv
+        expect_error 6 "$cause"
+    done <<'END'
+backend,version,typ,op\nmpi,*,float,sum\n|known.csv:1: there is no column typ
+backend,version,type\nmpi,*,flot\n|known.csv:2: there is no type 'flot'
+backend,version,type\nmpi,*,\n|it would accept every fault
+backend,version,type\nmpi,,float\n|needs a backend and a version
+backend,version,op,type\nmpi,*,sum|known.csv:2: the row has 3 fields
+END
+}
+
+@test "--level full probes rounding: a last bit at one rank, or a sum beyond the bound" {
+    narrow=(--backend mpi --level full --collective all_reduce -d 'half,float,double,bfloat16' -o sum --group world)
+    run validate 5 "${narrow[@]}" --csv out.csv
+    expect_status 0
+    expect_equal "$(rows out.csv status variant=probe=rounding | uniq -c | xargs)" "8 ok"
+    run inject precision RANK=1 -- 5 collmark-validate "${narrow[@]}" -d float --count 9
+    expect_status 7
+    expect_finding ranks_disagree seen_rank=1
+    run inject lost RANK=1 -- 5 collmark-validate "${narrow[@]}" -d float --count 99
+    expect_status 7
+    expect_finding wrong_value probe=rounding
+}
+
+@test "a burn-in shows speed over time, counts errors by host, and keeps one cycle's results" {
+    run inject flip RANK=1 AT=20 -- 2 collmark-validate --backend mpi --collective all_reduce -d float -o sum \
+        --duration 2s --json out.json
+    expect_status 7
+    expect_output 'Speed over time' " 1  $(hostname)"
+    grep -qE '^0.0 s +[0-9.]+ [+-]0%$' <<<"$output"
+    jq -e '(.results | length) < 40 and .results_left_out > 0 and any(.results[]; .status == "wrong")
+        and ([.results[].seed] | unique | length) == 2' out.json
+}
+
+@test "nothing to run, or a backend that cannot run, is no pass" {
+    run validate 3 --backend mpi --collective hypercube --group world --junit out.xml
+    expect_error 5 'nothing ran'
+    expect_output 'FAILED: 0 cases right' 'power of two'
+    xmllint --xpath '//error' out.xml >/dev/null
+    run validate 3 --backend mpi --collective hypercube --group world --duration 0.3s
+    expect_error 5 'nothing ran'
+    run validate 2 --backend mpi --collective all_reduce --layout list --level full
+    expect_error 5 'the filters leave no case'
+    run validate 2 --backend mpi,./absent.so
+    expect_error 2 absent.so
+    CUDA_VISIBLE_DEVICES='' run validate 2 --backend mpi,nccl
+    expect_status 2
+}
+
+@test "on stand-in GPUs, the default takes NCCL and both devices, and a broken GPU is exit 2" {
+    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "the CUDA stand-in is not built"
+    on_standin=(limited "$ROOT/tests/standin/run" 2 "$MPIRUN" -np 2 "$BUILDDIR/collmark-validate")
+    run "${on_standin[@]}" -d bfloat16 -o avg --collective all_reduce,alltoallv --csv out.csv
+    expect_status 0
+    [[ $(distinct out.csv backend,device) == *'mpi cuda|mpi host|nccl cuda|shm cuda|shm host' ]]
+    run "${on_standin[@]}" --backend nccl
+    expect_status 0
+    STANDIN_DRIVER_VERSION=11020 run "${on_standin[@]}"
+    expect_status 2
+}
