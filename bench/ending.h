@@ -6,7 +6,7 @@
 #include "core/watchdog.h"
 
 /* The run that the calls below end. */
-void ending_prepare(struct run *run);
+void ending_prepare(struct run *ending);
 
 /* The main thread's way out, with whatever the program returned. Gives the exit status. */
 status end_run(status outcome);

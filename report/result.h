@@ -5,31 +5,25 @@
 
 #include "report/columns.h"
 
-#define RESULT_COLUMNS(TEXT, INTEGER, REAL, TIME)                                                 \
-    INTEGER(schema)                                                                               \
-    TEXT(run_id)                                                                                  \
-    TIME(timestamp)                                                                               \
-    TEXT(collective)                                                                              \
-    TEXT(backend) TEXT(backend_version) TEXT(device) INTEGER(ranks) INTEGER(hosts) INTEGER(group) \
-        TEXT(type) TEXT(op) INTEGER(root) INTEGER(size_bytes) INTEGER(count) TEXT(placement)      \
-            TEXT(timing) TEXT(call) TEXT(layout) TEXT(algorithm) TEXT(variant) INTEGER(seed)      \
-                INTEGER(iters) INTEGER(batch) REAL(time_us) REAL(algbw_GBps) REAL(busbw_GBps)     \
-                    REAL(min_us) REAL(p50_us) REAL(p99_us) REAL(max_us) REAL(ci95_pct)            \
-                        INTEGER(slowest_rank) TEXT(slowest_host) INTEGER(checked_ops)             \
-                            INTEGER(wrong) TEXT(status) TEXT(gpu) TEXT(link) TEXT(note)           \
-                                REAL(overlap_pct)
+// clang-format off
+#define RESULT_COLUMNS(TEXT, INTEGER, REAL, TIME) \
+    INTEGER(schema) TEXT(run_id) TIME(timestamp) TEXT(collective) TEXT(backend) \
+    TEXT(backend_version) TEXT(device) INTEGER(ranks) INTEGER(hosts) INTEGER(group) TEXT(type) \
+    TEXT(op) INTEGER(root) INTEGER(size_bytes) INTEGER(count) TEXT(placement) TEXT(timing) \
+    TEXT(call) TEXT(layout) TEXT(algorithm) TEXT(variant) INTEGER(seed) INTEGER(iters) \
+    INTEGER(batch) REAL(time_us) REAL(algbw_GBps) REAL(busbw_GBps) REAL(min_us) REAL(p50_us) \
+    REAL(p99_us) REAL(max_us) REAL(ci95_pct) INTEGER(slowest_rank) TEXT(slowest_host) \
+    INTEGER(checked_ops) INTEGER(wrong) TEXT(status) TEXT(gpu) TEXT(link) TEXT(note) \
+    REAL(overlap_pct)
 
-#define RANK_COLUMNS(TEXT, INTEGER, REAL, TIME)                                                    \
-    INTEGER(schema)                                                                                \
-    TEXT(run_id)                                                                                   \
-    INTEGER(rank)                                                                                  \
-    TEXT(host)                                                                                     \
-    INTEGER(local_rank) TEXT(cpus) TEXT(numa) TEXT(cpu_model) TEXT(gpu) TEXT(gpu_bus_id) TEXT(nic) \
-        REAL(nic_gbit) INTEGER(group) INTEGER(host_first_rank) INTEGER(pid) INTEGER(cpu_count)     \
-            INTEGER(gpu_index) TEXT(gpu_numa) INTEGER(nvlinks) INTEGER(pcie_width)                 \
-                INTEGER(pcie_max_width) INTEGER(pcie_max_generation) INTEGER(host_gpus)            \
-                    INTEGER(host_nics) TEXT(collmark_version) TEXT(mpi_version)                    \
-                        TEXT(backend_versions) TEXT(driver_version) TEXT(settings)
+#define RANK_COLUMNS(TEXT, INTEGER, REAL, TIME) \
+    INTEGER(schema) TEXT(run_id) INTEGER(rank) TEXT(host) INTEGER(local_rank) TEXT(cpus) \
+    TEXT(numa) TEXT(cpu_model) TEXT(gpu) TEXT(gpu_bus_id) TEXT(nic) REAL(nic_gbit) \
+    INTEGER(group) INTEGER(host_first_rank) INTEGER(pid) INTEGER(cpu_count) INTEGER(gpu_index) \
+    TEXT(gpu_numa) INTEGER(nvlinks) INTEGER(pcie_width) INTEGER(pcie_max_width) \
+    INTEGER(pcie_max_generation) INTEGER(host_gpus) INTEGER(host_nics) TEXT(collmark_version) \
+    TEXT(mpi_version) TEXT(backend_versions) TEXT(driver_version) TEXT(settings)
+// clang-format on
 
 #define TEXT_MEMBER(name) const char *name;
 #define INTEGER_MEMBER(name) int64_t name;

@@ -27,6 +27,6 @@ static inline bool verdict_is_pass(const struct verdict *verdict) {
 }
 
 void verdict_add_json(const struct verdict *verdict, struct text *text);
-void verdict_add_junit(const struct verdict *verdict, struct text *text);
+void verdict_add_junit(const struct verdict *verdict, struct text *xml);
 
 #endif

@@ -44,7 +44,7 @@ expect_whole_and_no_pass() {
     expect_no_culprit
 }
 
-# cut_off HOST: once the first row is there, drops all traffic between that host and its peers.
+# cut_off HOSTS HOST: once the first row is there, drops all traffic between that host and its peers.
 cut_off() {
     need_namespaces
     PATH=$PATH:/usr/sbin command -v nft >/dev/null || skip "nftables is not installed"
@@ -53,7 +53,6 @@ cut_off() {
         add rule bridge f c iifname p$2 oifname != phead drop
         add rule bridge f c oifname p$2 iifname != phead drop'" \
         run limited "$ROOT/scripts/netns-cluster" "$1" -- "$BUILDDIR/all_reduce_perf" -b 1K -e 1K -N 0 -T 3 --csv out.csv
-    output=$(grep '^#' <<<"$output")
     expect_status 4
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The perf programs as users run them: the table, nccl-tests' flags and variables, and -J.
+# shellcheck disable=SC2154 # Bats' run sets stderr
 
 load helpers
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The CSV, ranks, JSON and JUnit files, and what the job learns of its hosts.
+# shellcheck disable=SC2154 # Bats' run sets stderr
 
 load helpers
 

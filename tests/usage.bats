@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Bad flags, bad variables and bad launches: one clear line, and exit 6.
+# shellcheck disable=SC2154 # Bats' run sets stderr
 
 load helpers
 

@@ -72,12 +72,12 @@ const char *algorithm_of(const struct collmark_backend *backend, const char *nam
 }
 
 status engine_open_backend(struct engine *engine, const struct collmark_backend *backend,
-                           const char *wanted) {
+                           const char *algorithm) {
     struct run *run = engine->run;
     TRY(job_agree(&run->job, seats_check_sharing(engine, backend)));
     watchdog_subject(intern_format("backend=%s", as_word(backend->name)));
     watchdog_phase("connect");
-    const char *algorithm = algorithm_of(backend, wanted);
+    const char *known = algorithm_of(backend, algorithm);
     struct collmark_setup setup = {
         .host = &collmark_services,
         .ranks = engine->sizes.own,
@@ -86,7 +86,7 @@ status engine_open_backend(struct engine *engine, const struct collmark_backend 
         .threads = run->options.threads,
         .hosts = engine->circle.hosts,
         .local = engine->local,
-        .algorithm = algorithm ? algorithm : algorithm_of(backend, NULL),
+        .algorithm = known ? known : algorithm_of(backend, NULL),
         .all_gather = gather_for_backend,
         .group = &engine->circle,
         .parallel_init = engine->tuning.parallel_init,

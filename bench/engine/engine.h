@@ -73,7 +73,7 @@ struct engine;
 
 /* Opens this process's devices. All ranks form one group until engine_regroup(). */
 status engine_create(struct run *run, const struct device_driver *driver,
-                     const struct tuning *tuning, struct engine **engine);
+                     const struct tuning *tuning, struct engine **created);
 status engine_destroy(struct engine *engine);
 
 /* Processes of one colour form a group. Only between backends. */

@@ -68,11 +68,11 @@ int perf_main(const char *collective_name, int argc, char **argv);
 struct program perf_program(struct perf *perf, const char *collective_name);
 
 /* options.c */
-void perf_declare(void *perf, struct command_line *line);
-void perf_describe(void *perf, struct text *help);
+void perf_declare(void *self, struct command_line *line);
+void perf_describe(void *self, struct text *help);
 
 /* vetting.c: refuses what cannot apply; first by the flags alone, and then by the backends. */
-status perf_vet(void *perf, struct run *run, struct file_use files[MOST_FILES],
+status perf_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
                 struct text *shared);
 status perf_vet_backends(const struct perf *perf, const struct device_driver *driver);
 

@@ -52,9 +52,9 @@ int validate_main(int argc, char **argv);
 struct program validate_program(struct validate *validate);
 
 /* options.c */
-void validate_declare(void *validate, struct command_line *line);
-void validate_describe(void *validate, struct text *help);
-status validate_vet(void *validate, struct run *run, struct file_use files[MOST_FILES],
+void validate_declare(void *self, struct command_line *line);
+void validate_describe(void *self, struct text *help);
+status validate_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
                     struct text *shared);
 
 /* cases.c: hands each case of the tour to `visit`, in the same order at every process. */

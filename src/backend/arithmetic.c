@@ -69,7 +69,7 @@ ALWAYS_INLINE void compute(enum collmark_type type, PARAMETERS) {
         return;
     }
     switch (type) {
-    case COLLMARK_INT8:
+    case COLLMARK_INT8: // NOLINT(bugprone-branch-clone): they differ in their types
         PLAIN(int8_t, unsigned, double); // NOLINT(bugprone-signed-char-misuse)
     case COLLMARK_UINT8:
         PLAIN(uint8_t, unsigned, double);

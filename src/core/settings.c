@@ -1,6 +1,7 @@
 #include "core/settings.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,9 +47,8 @@ const char **settings_from(char *const *environment) {
     const char **settings = NULL;
     size_t count = 0;
     for (; *environment; environment++) {
-        char name[256] = "";
-        strncat(name, *environment, sizeof name - 1);
-        name[strcspn(name, "=")] = '\0';
+        char name[256];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*environment, "="), *environment);
         /* A URL may carry a password under any name. */
         if (!matches_any(name, recorded, 0) || matches_any(name, secret, FNM_CASEFOLD) ||
             matches_any(name, per_launch, 0) || fnmatch("*://*:*@*", *environment, 0) == 0)

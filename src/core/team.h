@@ -9,7 +9,7 @@ typedef status team_task(void *argument, int member);
 
 /* In a team of several, a member whose task fails calls `give_up`, which must not return: the
  * others may be waiting for that member. */
-status team_create(int members, void (*give_up)(status code), struct team **team);
+status team_create(int members, void (*give_up)(status code), struct team **created);
 void team_destroy(struct team *team);
 
 /* Runs the task in every member, and waits for all. */

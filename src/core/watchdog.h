@@ -26,7 +26,7 @@ void watchdog_leave(status verdict);
 
 /* The phase is one lasting word. The subject is "key=value ..." and is copied. Both are progress.
  */
-void watchdog_phase(const char *phase);
+void watchdog_phase(const char *name);
 void watchdog_subject(const char *subject);
 /* Safe in a signal handler. */
 const char *watchdog_current_phase(void);

@@ -21,9 +21,9 @@ struct whereabouts {
 struct machine *machine_load(void);
 void machine_free(struct machine *machine);
 
-/* `cpus` is a list, or NULL for this process's binding. `gpu_bus_id` may be empty. Ranks with equal
+/* With `cpu_list` NULL it takes this process's binding. `gpu_bus_id` may be empty. Ranks with equal
  * claims to several NICs take them in turn, by `local_rank`. */
-struct whereabouts machine_locate(const struct machine *machine, const char *cpus,
+struct whereabouts machine_locate(const struct machine *machine, const char *cpu_list,
                                   const char *gpu_bus_id, int local_rank);
 
 /* NVIDIA GPUs on the PCI bus. */

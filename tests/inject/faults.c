@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { PART = 64 };
@@ -41,7 +42,7 @@ static size_t size_of(MPI_Datatype type) {
 
 static void misbehave(void) {
     if (fault_is("crash"))
-        *(volatile char *)fault_setting("INJECT_BIT") = 0;
+        *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 0;
     if (fault_is("abort"))
         abort();
     if (fault_is("freeze") || fault_is("kill") || fault_is("terminate") || fault_is("interrupt"))
