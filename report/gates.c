@@ -9,10 +9,6 @@
 #include "core/numbers.h"
 #include "report/statistics.h"
 
-/* Noise adds time and takes none away, so a first time this far inside the limit needs no second.
- */
-static const double clear_pass = 0.95;
-
 static status parse_gate(const char *text, struct gate *gate) {
     const char *colon = strchr(text, ':');
     if (!colon)
@@ -72,7 +68,7 @@ struct limit gates_limit(const struct gates *gates, const struct result *result,
 }
 
 enum judgement judge_times(const double *times_us, size_t count, double limit_us) {
-    if (isnan(limit_us) || (count == 1 && times_us[0] <= clear_pass * limit_us))
+    if (isnan(limit_us))
         return JUDGED_FAST;
     struct summary summary = summarise(times_us, count);
     if (summary.ci95_high <= limit_us)

@@ -40,9 +40,10 @@ struct limit gates_limit(const struct gates *gates, const struct result *result,
 
 enum judgement { JUDGED_FAST, JUDGED_SLOW, JUDGED_UNSURE };
 
-enum { MOST_GATE_REPEATS = 15 };
+enum { MOST_GATE_REPEATS = 21 };
 
-/* From the times of a row's repeats so far. It is sure by MOST_GATE_REPEATS. */
+/* From the times of a row's repeats so far. It is sure by MOST_GATE_REPEATS, and never after one:
+ * a library may run at either of two speeds, so a lucky run can hide a slow link. */
 enum judgement judge_times(const double *times_us, size_t count, double limit_us);
 
 struct finding slow_finding(const struct result *result, struct limit limit, size_t repeats);

@@ -48,6 +48,12 @@ baseline() {
     expect_equal "$(rows out.csv status,iters,max_us,time_us | awk '{ print $1, ($2 >= 6), ($3 > 400000), ($4 < 400000) }')" "ok 1 1 1"
 }
 
+@test "one lucky run does not pass a slow row" {
+    run inject slow AT=3 UNTIL=999 BIT=50000 -- 2 all_reduce_perf -b 1K -e 1K -n 1 -w 0 --placement out \
+        --max-latency 1K:20000
+    expect_status 8
+}
+
 @test "peak is the sweep's best row" {
     run perf 2 all_reduce "${SWEEP[@]}" --min-busbw peak:0.0001 --max-latency peak:9000000
     expect_status 0

@@ -75,7 +75,7 @@ static void note_peaks(struct sweep *sweep, const struct measurement *measuremen
     }
 }
 
-/* A best row that is not clearly good enough is measured again, and judged by that. */
+/* The best row is also the luckiest, so it is measured again, and judged by that. */
 static status judge_peaks(struct sweep *sweep) {
     struct perf *perf = sweep->perf;
     const struct circle *world = &perf->run->job.world;
@@ -87,7 +87,7 @@ static status judge_peaks(struct sweep *sweep) {
         struct peak peak = sweep->peaks ? sweep->peaks[i] : (struct peak){0};
         circle_broadcast(world, 0, &peak, sizeof peak);
         perf->gate_used[i % perf->gates.count] |= peak.found;
-        if (!peak.found || judge_times(&(double){1}, 1, peak.slack) == JUDGED_FAST)
+        if (!peak.found)
             continue;
         struct test_case test = plan_case(perf, sweep->series, peak.bytes, peak.in_place);
         struct measurement again;

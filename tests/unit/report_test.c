@@ -43,16 +43,17 @@ TEST(percentiles_and_the_interval_of_the_median) {
 
 TEST(a_gate_fails_only_what_stays_slow) {
     const double slow[] = {120, 130, 125, 121, 140, 122};
-    const double mixed[MOST_GATE_REPEATS] = {150, 90, 91,  92, 93,  94,  150, 150,
-                                             95,  96, 150, 97, 150, 150, 150};
-    assert_int_equal(judge_times(&(double){90}, 1, 100), JUDGED_FAST);
-    assert_int_equal(judge_times(&(double){99}, 1, 100), JUDGED_UNSURE);
+    double mixed[MOST_GATE_REPEATS];
+    for (size_t i = 0; i < MOST_GATE_REPEATS; i++)
+        mixed[i] = i % 2 ? 150 : 90;
+    assert_int_equal(judge_times(&(double){1}, 1, 100), JUDGED_UNSURE);
     assert_int_equal(judge_times(slow, 5, 100), JUDGED_UNSURE);
     assert_int_equal(judge_times(slow, 6, 100), JUDGED_SLOW);
     assert_int_equal(judge_times(slow, 6, 140), JUDGED_FAST);
-    assert_int_equal(judge_times(mixed, 8, 100), JUDGED_UNSURE);
+    assert_int_equal(judge_times(mixed, MOST_GATE_REPEATS - 1, 100), JUDGED_UNSURE);
     assert_int_equal(judge_times(mixed, MOST_GATE_REPEATS, 100), JUDGED_FAST);
-    assert_int_equal(judge_times(mixed, MOST_GATE_REPEATS, 96), JUDGED_SLOW);
+    mixed[0] = 150;
+    assert_int_equal(judge_times(mixed, MOST_GATE_REPEATS, 100), JUDGED_SLOW);
 }
 
 TEST(figures_fit_their_cells_and_never_take_an_exponent) {
