@@ -121,6 +121,12 @@ status ledger_close(struct ledger *ledger, status outcome, bool complete, const 
     verdict->outcome = outcome;
     verdict->complete = complete;
     status written = write_reports(verdict, ledger->paths, true);
+    if (written != COLLMARK_OK && outcome == COLLMARK_OK) {
+        /* The run now fails, and the report that could be written must not say otherwise. */
+        verdict->outcome = written;
+        verdict->error = intern(status_message());
+        write_reports(verdict, ledger->paths, false);
+    }
     free(verdict->results);
     free(verdict->findings);
     *ledger = (struct ledger){.verdict.program = verdict->program};

@@ -149,7 +149,7 @@ expect_each_operation_caught() {
     expect_status 7
     expect_finding wrong_value collective=barrier 'late_rank=[0-2]'
     expect_equal "$(distinct out.csv status,checked_ops)" "wrong 3"
-    run inject deaf RANK=2 -- 4 barrier_perf
+    run inject deaf RANK=2 -- 4 barrier_perf -c 3
     expect_status 7
     expect_finding wrong_value late_rank=2
 }

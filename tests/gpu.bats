@@ -90,6 +90,13 @@ exports() {
     [[ $(distinct rows.ranks.csv nvlinks,pcie_width) == "18 16" ]]
 }
 
+@test "standalone jobs take GPUs by the local rank that MPICH's or Slurm's launcher gives" {
+    PMI_SIZE=4 PMI_RANK=3 MPI_LOCALRANKID=2 sweep 0 3 1 all_reduce --standalone
+    expect_output "device  2"
+    SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=1 sweep 0 3 1 all_reduce --standalone
+    expect_output "device  1"
+}
+
 @test "MPI with --device cuda is staged" {
     sweep 0 2 2 all_reduce --backend mpi --device cuda
     checked mpi 2

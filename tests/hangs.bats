@@ -122,7 +122,7 @@ cut_off() {
     expect_error 3 'MPI failed'
     expect_whole_and_no_pass
     expect_equal "$(rows out.csv size_bytes status=error)" 2048
-    run inject error RANK=1 AT=9 -- 3 all_reduce_perf -b 1K -e 2K -f 2 -n 2 -T 1
+    run inject error RANK=1 AT=9 -- 3 all_reduce_perf -b 1K -e 2K -f 2 -n 2 -T 2
     expect_error 3 'rank 1 (' 'MPI failed' size=2048
 }
 

@@ -64,9 +64,10 @@ type_in() {
     done
 }
 
-@test "the manual's examples run" {
-    mapfile -t examples < <(sed -n 's/^\.Dl \(mpirun .*\)/\1/p' "$ROOT"/man/collmark-{perf,validate}.1)
-    ((${#examples[@]} >= 5))
+@test "the examples in the README and the manual run" {
+    mapfile -t examples < <(sed -En 's|build/||; s/^(\.Dl|\$) (mpirun .*)/\2/p' "$ROOT/README.md" \
+        "$ROOT"/man/collmark-{perf,validate}.1)
+    ((${#examples[@]} >= 9))
     for example in "${examples[@]}"; do
         type_in "$example"
     done

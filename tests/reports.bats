@@ -61,6 +61,8 @@ TINY=(-b 8 -e 8 -n 1)
         run perf 2 all_reduce "${TINY[@]}" "$flag" /dev/full
         expect_error 1 'No space left on device'
     done
+    run perf 1 all_reduce "${TINY[@]}" --json out.json --junit /dev/full
+    expect_equal "$status $(jq -r .verdict out.json)" "1 fail"
     perf 1 all_reduce "${TINY[@]}" --json out.json
     run bash -c "ulimit -f 4096; head -c $((4096 * 1024 - 1000)) <(head -1 \"\$1\"; yes '') >out.csv; \"\${@:2}\"" - \
         <(perf 1 all_reduce "${TINY[@]}" --csv - 2>/dev/null) \

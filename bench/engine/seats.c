@@ -13,17 +13,22 @@ struct gpu_claim {
 /* By local rank, unless the launcher shows each process only its own GPUs. */
 static status first_gpu(const struct engine *engine, int visible, int *first) {
     const struct job *job = &engine->run->job;
+    const struct launcher *launcher = &engine->run->launcher;
     int wanted = engine->local_ranks;
+    /* Standalone jobs know nothing of each other, but their launcher does. */
+    int local_rank =
+        job->world.size == 1 && launcher->local_rank > 0 ? launcher->local_rank : job->host.index;
+    int processes = local_rank < job->host.size ? job->host.size : local_rank + 1;
     *first = engine->tuning.first_gpu >= 0 ? engine->tuning.first_gpu
              : visible == wanted           ? 0
-                                           : job->host.index * wanted;
+                                           : local_rank * wanted;
     if (*first + wanted <= visible)
         return COLLMARK_OK;
-    int needed = engine->tuning.first_gpu >= 0 ? *first + wanted : job->host.size * wanted;
+    int needed = engine->tuning.first_gpu >= 0 ? *first + wanted : processes * wanted;
     return FAIL(COLLMARK_DEVICE_ERROR,
                 "Invalid number of GPUs: %d requested but only %d were found. Host %s has %d "
                 "process(es) of %d rank(s) each%s",
-                needed, visible, job->host_name, job->host.size, wanted,
+                needed, visible, job->host_name, processes, wanted,
                 engine->tuning.first_gpu >= 0 ? ", starting at NCCL_TESTS_DEVICE" : "");
 }
 

@@ -8,8 +8,8 @@ enum { TAG_QUESTION, TAG_ANSWER };
 
 static const double poll_seconds = 0.005;
 
-/* Silence proves something only if the caller is seen to be connected: a third host answers while
- * most do, or the silent ones share a host with a process that answers. */
+/* Silence proves something only if the caller is seen to be connected: most hosts answer, its own
+ * among them. */
 static bool silence_is_proof(const struct roll *roll) {
     bool *host_answered = allocate_array((size_t)roll->size, sizeof *host_answered);
     for (int i = 0; i < roll->size; i++)

@@ -12,7 +12,6 @@ struct roll_answer {
 
 struct roll {
     int size;
-    int caller;
     const struct roll_answer *answers;
     const int *host_leaders;       /* equal for the processes of one host */
     const char *const *host_names; /* for each host's leader */

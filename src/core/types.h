@@ -9,7 +9,6 @@ enum {
     COMMON_TYPE_COUNT = COLLMARK_F8E5M2 + 1, /* nccl-tests' own */
     REDUCTION_COUNT = COLLMARK_BXOR + 1,
     COMMON_REDUCTION_COUNT = COLLMARK_MULSUM + 1,
-    LARGEST_ELEMENT = 8,
 };
 
 struct type_format {

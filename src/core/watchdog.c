@@ -70,8 +70,7 @@ static double call_the_roll(double idle) {
 
     /* The processes did not all stop at the same instant, and each notices only at a tick. */
     if (least_idle >= watch.limit - fmin(watch.limit / 4, 5 * tick_seconds)) {
-        struct roll roll = {watch.circle.size, watch.circle.index, answers, watch.host_leaders,
-                            watch.host_names};
+        struct roll roll = {watch.circle.size, answers, watch.host_leaders, watch.host_names};
         bool *suspects = allocate_array(size, sizeof *suspects);
         /* If this process is the one cut off, a deputy on the other side can prove it. */
         if (roll_judge(&roll, suspects) == ROLL_UNPROVEN && watch.circle.hosts > 2)
