@@ -59,28 +59,34 @@ bool time_is_up(const struct run *run, double deadline) {
     return circle_any(&run->job.world, is_first_process(run) && clock_seconds() > deadline);
 }
 
-static status vet(const struct program *program, struct run *run, status parsed,
-                  struct text *shared) {
-    struct file_use files[MOST_FILES] = {{0}};
-    const char *message = intern(status_message());
-    struct text variables = {0};
-    status vetted = program->vet(program->self, run, files, &variables);
-    message = parsed != COLLMARK_OK ? message : intern(status_message());
-    text_add(shared, "program=%s %s\n", program->name, COLLMARK_VERSION);
-    options_describe(&run->line, shared);
-    text_add(shared, "%s", text_finish(&variables));
+/* Held until MPI is up, so that one rank can print it for all. */
+struct refusal {
+    status code;
+    const char *message;
+};
 
+static void keep_first(struct refusal *refusal, status outcome) {
+    if (refusal->code == COLLMARK_OK && outcome != COLLMARK_OK)
+        *refusal = (struct refusal){outcome, intern(status_message())};
+}
+
+/* It goes on after a refusal, since an earlier run's pass must be replaced in any case. */
+static void vet(const struct program *program, struct run *run, struct text *shared,
+                struct refusal *refusal) {
+    struct file_use files[MOST_FILES] = {{0}};
+    struct text variables = {0};
+    struct expectations expectations;
     struct report_paths safe;
-    status files_checked = check_files(run, files, &safe);
-    if (parsed == COLLMARK_OK && vetted == COLLMARK_OK)
-        message = intern(status_message());
+    keep_first(refusal, program->vet(program->self, run, files, &variables));
+    keep_first(refusal, expectations_parse(run->options.expect, &expectations));
+    keep_first(refusal, check_files(run, files, &safe));
     /* Now, since MPI_Init may never return. ledger_open() reports what goes wrong. */
     if (run->launcher.rank == 0)
         ledger_mark_incomplete(run->name, safe);
-    if (parsed != COLLMARK_OK || vetted != COLLMARK_OK || files_checked != COLLMARK_OK)
-        return FAIL(COLLMARK_BAD_USAGE, "%s", message);
-    struct expectations expectations;
-    return expectations_parse(run->options.expect, &expectations);
+
+    text_add(shared, "program=%s %s\n", program->name, COLLMARK_VERSION);
+    options_describe(&run->line, shared);
+    text_add(shared, "%s", text_finish(&variables));
 }
 
 /* Jobs that one command started must not overwrite each other's verdicts. */
@@ -90,10 +96,10 @@ static void number_own_report(const struct run *run, const char **path) {
         *path = intern_format("%s.%d", *path, run->launcher.rank);
 }
 
-static status run_job(const struct program *program, struct run *run, status vetted,
+static status run_job(const struct program *program, struct run *run, struct refusal refusal,
                       const struct text *shared) {
     const struct job *job = &run->job;
-    TRY(job_agree(job, vetted));
+    TRY(job_agree(job, FAIL(refusal.code, "%s", refusal.message)));
     TRY(job_agree(job, check_launcher(run)));
     TRY(check_same_arguments(job, shared));
     watchdog_join(job);
@@ -116,7 +122,8 @@ int program_main(const struct program *program, int argc, char **argv) {
     /* Whatever locale a library sets, this thread writes and reads decimal points. */
     uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
     program_declare(program, &run.line, &run.options);
-    status outcome = options_parse(&run.line, argc, argv);
+    struct refusal refusal = {COLLMARK_OK, ""};
+    keep_first(&refusal, options_parse(&run.line, argc, argv));
     if (run.line.wants_help || run.line.wants_version)
         return print_help_or_version(program, &run);
 
@@ -126,14 +133,13 @@ int program_main(const struct program *program, int argc, char **argv) {
     run.settings = settings_from(environ);
     ending_prepare(&run);
     struct text shared = {0};
-    outcome = vet(program, &run, outcome, &shared);
-    const char *message = intern(status_message());
+    vet(program, &run, &shared, &refusal);
     if (watchdog_start(run.options.timeout, &run.launcher, end_after_stall) != COLLMARK_OK)
         end_at_once(COLLMARK_INTERNAL_ERROR);
     job_start(&run.job, run.options.watchdog == WATCHDOG_JOB && run.options.timeout > 0);
     crash_reports_enable(run.job.world.index * run.options.threads * run.options.gpus,
                          as_word(run.job.host_name));
-    outcome = run_job(program, &run, FAIL(outcome, "%s", message), &shared);
+    status outcome = run_job(program, &run, refusal, &shared);
     text_free(&shared);
     return (int)end_run(outcome);
 }

@@ -44,6 +44,13 @@ expect_whole_and_no_pass() {
     expect_no_culprit
 }
 
+@test "a library so stuck that it blocks the watchdogs too still ends in exit 4" {
+    run inject lock RANK=-1 AT=3 -- 2 all_reduce_perf -b 8 -e 8 -T 2
+    expect_status 4
+    expect_finding hang phase=collective
+    expect_no_culprit
+}
+
 # cut_off HOSTS HOST: once the first row is there, drops all traffic between that host and its peers.
 cut_off() {
     need_namespaces

@@ -105,8 +105,16 @@ void job_exit_unfinished(status code) {
     _exit((int)code);
 }
 
+static void *exit_later(void *code) {
+    clock_sleep(5);
+    _exit((int)(intptr_t)code);
+}
+
 void job_abort(status code) {
     if (others_to_abort) {
+        /* In case MPI is too stuck to abort. */
+        pthread_t thread;
+        pthread_create(&thread, NULL, exit_later, (void *)(intptr_t)code);
         /* A launcher that is told to abort may drop output that it has not yet read. */
         clock_sleep(0.1);
         MPI_Abort(MPI_COMM_WORLD, (int)code);

@@ -19,6 +19,9 @@ static const double deputy_delay_seconds = 0.6;
 static const double second_voice_seconds = 3.0;
 static const double longest_finalize_seconds = 20.0;
 
+static const int longest_absence_seconds = 12;
+
+static atomic_bool watch_kept;
 static _Atomic(const char *) phase = "start-up";
 /* Two, so that the one being read is never being written. */
 static char subjects[2][320];
@@ -125,6 +128,22 @@ static void *keep_watch(void *unused) {
             reassured = clock_seconds() - job_idle;
         }
         pthread_mutex_unlock(&watch.lock);
+        watch_kept = true;
+    }
+    return NULL;
+}
+
+/* The watchdog calls MPI, and so can get stuck behind a lock that the hung thread holds. */
+static void *back_up_watch(void *unused) {
+    (void)unused;
+    for (int absent = 0, idle = 0;;) {
+        clock_sleep(1);
+        absent = atomic_exchange(&watch_kept, false) ? 0 : absent + 1;
+        idle = absent < longest_absence_seconds || atomic_exchange(&progress_made, false)
+                   ? 0
+                   : idle + 1;
+        if (idle >= watch.limit)
+            report(idle, NULL);
     }
     return NULL;
 }
@@ -136,6 +155,8 @@ status watchdog_start(double seconds, const struct launcher *launcher, stall_han
     note_waiting(true);
     pthread_t thread;
     int error = seconds > 0 ? pthread_create(&thread, NULL, keep_watch, NULL) : 0;
+    if (seconds > 0 && !error)
+        error = pthread_create(&thread, NULL, back_up_watch, NULL);
     if (error)
         return FAIL(COLLMARK_INTERNAL_ERROR, "cannot start the watchdog: %s", strerror(error));
     return COLLMARK_OK;

@@ -1,6 +1,7 @@
 #include "tests/inject/faults.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 enum { PART = 64 };
 
 static long operations;
+static atomic_bool locked;
 
 bool fault_is(const char *name) {
     const char *fault = getenv("INJECT");
@@ -25,6 +27,11 @@ long fault_setting(const char *name) {
 bool is_victim(void) {
     long rank = fault_setting("OMPI_COMM_WORLD_RANK") + fault_setting("PMI_RANK");
     return fault_setting("INJECT_RANK") < 0 || rank == fault_setting("INJECT_RANK");
+}
+
+void wait_if_locked(void) {
+    while (locked)
+        pause();
 }
 
 bool is_data(MPI_Comm members) {
@@ -50,7 +57,8 @@ static void misbehave(void) {
                        : fault_is("kill")      ? SIGKILL
                        : fault_is("terminate") ? SIGTERM
                                                : SIGINT);
-    while (fault_is("stall"))
+    locked = fault_is("lock");
+    while (fault_is("stall") || locked)
         pause();
     if (fault_is("slow"))
         usleep((useconds_t)fault_setting("INJECT_BIT"));

@@ -29,6 +29,8 @@ struct buffers {
 bool fault_is(const char *name);
 long fault_setting(const char *name);
 bool is_victim(void);
+/* "lock" stalls an operation, and with it the calls of other threads. */
+void wait_if_locked(void);
 bool is_data(MPI_Comm members);
 
 /* Before and after the real call. fault_begin() counts the operation. */

@@ -176,6 +176,16 @@ int MPI_Barrier(MPI_Comm members) {
     return fault_is("deaf") ? PMPI_Barrier(others) : MPI_SUCCESS;
 }
 
+int MPI_Iprobe(int from, int tag, MPI_Comm members, int *found, MPI_Status *envelope) {
+    wait_if_locked();
+    return PMPI_Iprobe(from, tag, members, found, envelope);
+}
+
+int MPI_Abort(MPI_Comm members, int code) {
+    wait_if_locked();
+    return PMPI_Abort(members, code);
+}
+
 static void stall_if(const char *fault) {
     while (fault_is(fault) && is_victim())
         pause();
