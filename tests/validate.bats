@@ -111,12 +111,14 @@ END
 
 @test "a burn-in shows speed over time, counts errors by host, and keeps one cycle's results" {
     run inject flip RANK=1 AT=20 -- 2 collmark-validate --backend mpi --collective all_reduce -d float -o sum \
-        --duration 2s --json out.json
+        --duration 2s --json out.json --csv out.csv
     expect_status 7
     expect_output 'Speed over time' " 1  $(hostname)"
     grep -qE '^0.0 s +[0-9.]+ [+-]0%$' <<<"$output"
     jq -e '(.results | length) < 40 and .results_left_out > 0 and any(.results[]; .status == "wrong")
         and ([.results[].seed] | unique | length) == 2' out.json
+    first_seed=$(rows out.csv seed | head -1)
+    expect_equal "$(distinct out.csv seed call=persistent)" "$first_seed"
 }
 
 @test "nothing to run, or a backend that cannot run, is no pass" {

@@ -87,6 +87,10 @@ static status visit_counts(struct planner *planner) {
         planner->tour->backend->capabilities & (COLLMARK_ASYNCHRONOUS | COLLMARK_STREAM_ORDERED);
     if (ways != COLLMARK_ASYNCHRONOUS && !flag_given(planner, "call"))
         calls = 1u << COLLMARK_BLOCKING;
+    /* Open MPI never gives back a persistent collective's memory, which a burn-in would run out of.
+     */
+    if (validate->repeating && !flag_given(planner, "call"))
+        calls &= ~(1u << COLLMARK_PERSISTENT);
     if (!layouts)
         return COLLMARK_OK;
     test->count = 0;

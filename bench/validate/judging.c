@@ -130,7 +130,7 @@ status book(struct validate *validate, const struct tour *tour, const struct tes
 
 status run_case(struct validate *validate, const struct tour *tour, const struct test_case *test) {
     struct run *run = validate->run;
-    if (validate->may_stop && !validate->stopped && validate->planned % CASES_BETWEEN_CLOCKS == 0)
+    if (validate->repeating && !validate->stopped && validate->planned % CASES_BETWEEN_CLOCKS == 0)
         validate->stopped = time_is_up(run, validate->started + run->options.duration);
     if (validate->stopped)
         return COLLMARK_OK;

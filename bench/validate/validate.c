@@ -29,7 +29,7 @@ static status visit_backend(struct validate *validate, struct tour tour, bool na
     if (obstacle && named)
         return FAIL(COLLMARK_DEVICE_ERROR, "%s", obstacle);
     if (obstacle) {
-        if (!validate->may_stop && tour.grouping == GROUP_WORLD)
+        if (!validate->repeating && tour.grouping == GROUP_WORLD)
             print_warning(validate->run, "left out: %s", obstacle);
         return COLLMARK_OK;
     }
@@ -98,7 +98,7 @@ static status run_cycles(struct validate *validate) {
     struct run *run = validate->run;
     bool roster_taken = false;
     validate->started = clock_seconds();
-    for (;; validate->may_stop = true) {
+    for (;; validate->repeating = true) {
         size_t before = validate->planned;
         TRY(visit_device(validate, &cuda_driver, &roster_taken));
         TRY(visit_device(validate, &host_driver, &roster_taken));

@@ -45,7 +45,7 @@ struct validate {
     size_t ran[MOST_BACKENDS]; /* cases, by backend */
     size_t planned;
     double started;
-    bool may_stop, stopped; /* a burn-in's later cycles end when the time is up */
+    bool repeating, stopped; /* in a burn-in's later cycles, which end when the time is up */
 };
 
 int validate_main(int argc, char **argv);
