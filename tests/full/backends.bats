@@ -47,7 +47,7 @@ whole_matrix() {
     need_gloo
     need_cluster
     run limited "$ROOT/scripts/netns-cluster" 2 --rate 1mbit -- "$BUILDDIR/broadcast_perf" \
-        --backend gloo -r 0 --placement out -n 1 -w 0 -b 4M -e 4M --csv "$PWD/out.csv"
+        --backend gloo -r 0 -a 3 --placement out -n 1 -w 0 -b 4M -e 4M --csv "$PWD/out.csv"
     expect_status 0
     expect_all_right out.csv gloo
     ((($(rows out.csv time_us | cut -d. -f1)) > 30000000))
