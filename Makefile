@@ -25,12 +25,14 @@ LIBRARY := $(OBJ)/libcollmark.a
 SETTINGS := $(OBJ)/settings
 COLLECTIVES := $(shell sed -n 's/^COLLECTIVE(\(.*\))/\1/p' collectives/registry.def)
 PERF_PROGRAMS := $(COLLECTIVES:%=$(BUILDDIR)/%_perf$(NAME_SUFFIX))
-PROGRAMS := $(PERF_PROGRAMS) $(BUILDDIR)/collmark-validate
+LAUNCHED := $(patsubst bench/%/main.c,$(BUILDDIR)/collmark-%, \
+              $(filter-out bench/perf/%,$(wildcard bench/*/main.c)))
+PROGRAMS := $(PERF_PROGRAMS) $(LAUNCHED)
 
 # Each build.mk adds to these.
 SOURCES := $(wildcard src/core/*.c src/device/*.c src/backend/*.c src/backend/mpi/*.c \
-             src/verify/*.c src/topology/*.c collectives/*.c report/*.c bench/*.c bench/engine/*.c) \
-           $(filter-out %/main.c,$(wildcard bench/perf/*.c bench/validate/*.c))
+             src/verify/*.c src/topology/*.c collectives/*.c report/*.c bench/*.c) \
+           $(filter-out %/main.c,$(wildcard bench/*/*.c report/*/*.c))
 OBJECTS :=      # for the library, made by rules of their own
 PLUGINS :=
 TEST_BUILDS :=
@@ -45,7 +47,7 @@ LEFT_OUT :=     # quoted sentences
 .DEFAULT_GOAL := all
 
 -include src/device/cuda/build.mk src/backend/nccl/build.mk src/topology/nvml/build.mk
--include src/backend/gloo/build.mk src/plugins/shm/build.mk
+-include src/backend/gloo/build.mk src/plugins/shm/build.mk report/tool/build.mk
 -include tests/build.mk tests/standin/build.mk scripts/gpu.mk scripts/develop.mk
 
 all: $(PROGRAMS) $(PLUGINS)
@@ -80,7 +82,7 @@ $(PERF_PROGRAMS): $(BUILDDIR)/%_perf$(NAME_SUFFIX): bench/perf/main.c $(LIBRARY)
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) -DPROGRAM_COLLECTIVE='"$*"' $^ $(LDFLAGS) $(LIBS) -o $@
 
-$(BUILDDIR)/collmark-validate: bench/validate/main.c $(LIBRARY)
+$(LAUNCHED): $(BUILDDIR)/collmark-%: bench/%/main.c $(LIBRARY)
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) $^ $(LDFLAGS) $(LIBS) -o $@
 

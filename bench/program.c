@@ -23,8 +23,11 @@ static int print_help_or_version(const struct program *program, const struct run
     struct text text = {0};
     if (run->line.wants_version) {
         text_add(&text, "%s (collmark) %s\n", program->name, COLLMARK_VERSION);
+    } else if (run->line.wants_mdoc) {
+        help_add_mdoc(&text, &run->line);
     } else {
-        text_add(&text, "Usage: [mpirun -np N] %s [FLAG]...\n", program->name);
+        text_add(&text, "Usage: [mpirun -np N] %s%s [FLAG]...\n", program->name,
+                 run->line.takes_operands ? " [FILE]" : "");
         program->describe(program->self, &text);
         help_add_options(&text, &run->line);
         text_add(&text, "  -h, --help, --version\n");

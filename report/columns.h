@@ -23,6 +23,15 @@ struct column {
     size_t member;
 };
 
+/* For lists such as RESULT_COLUMNS: a record's members, and with RECORD defined, its columns. */
+#define TEXT_MEMBER(name) const char *name;
+#define INTEGER_MEMBER(name) int64_t name;
+#define REAL_MEMBER(name) double name;
+#define TEXT_COLUMN(name) {#name, COLUMN_TEXT, offsetof(RECORD, name)},
+#define INTEGER_COLUMN(name) {#name, COLUMN_INTEGER, offsetof(RECORD, name)},
+#define REAL_COLUMN(name) {#name, COLUMN_REAL, offsetof(RECORD, name)},
+#define TIME_COLUMN(name) {#name, COLUMN_TIME, offsetof(RECORD, name)},
+
 struct record_format {
     const char *description; /* "results" */
     const struct column *columns;

@@ -7,11 +7,6 @@
 #include "collectives/collective.h"
 #include "report/finding.h"
 
-#define TEXT_COLUMN(name) {#name, COLUMN_TEXT, offsetof(RECORD, name)},
-#define INTEGER_COLUMN(name) {#name, COLUMN_INTEGER, offsetof(RECORD, name)},
-#define REAL_COLUMN(name) {#name, COLUMN_REAL, offsetof(RECORD, name)},
-#define TIME_COLUMN(name) {#name, COLUMN_TIME, offsetof(RECORD, name)},
-
 #define RECORD struct result
 static const struct column result_columns[] = {
     RESULT_COLUMNS(TEXT_COLUMN, INTEGER_COLUMN, REAL_COLUMN, TIME_COLUMN)};

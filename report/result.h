@@ -14,7 +14,7 @@
     INTEGER(batch) REAL(time_us) REAL(algbw_GBps) REAL(busbw_GBps) REAL(min_us) REAL(p50_us) \
     REAL(p99_us) REAL(max_us) REAL(ci95_pct) INTEGER(slowest_rank) TEXT(slowest_host) \
     INTEGER(checked_ops) INTEGER(wrong) TEXT(status) TEXT(gpu) TEXT(link) TEXT(note) \
-    REAL(overlap_pct)
+    REAL(overlap_pct) REAL(share_pct) REAL(exposed_us)
 
 #define RANK_COLUMNS(TEXT, INTEGER, REAL, TIME) \
     INTEGER(schema) TEXT(run_id) INTEGER(rank) TEXT(host) INTEGER(local_rank) TEXT(cpus) \
@@ -24,10 +24,6 @@
     INTEGER(pcie_max_generation) INTEGER(host_gpus) INTEGER(host_nics) TEXT(collmark_version) \
     TEXT(mpi_version) TEXT(backend_versions) TEXT(driver_version) TEXT(settings)
 // clang-format on
-
-#define TEXT_MEMBER(name) const char *name;
-#define INTEGER_MEMBER(name) int64_t name;
-#define REAL_MEMBER(name) double name;
 
 struct result {
     RESULT_COLUMNS(TEXT_MEMBER, INTEGER_MEMBER, REAL_MEMBER, INTEGER_MEMBER)

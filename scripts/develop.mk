@@ -16,13 +16,12 @@ check: test-builds
 check-full: test-builds
 	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats tests/full/*.bats
 
-bench: all $(TESTS)/passes $(TESTS)/libinject.so
+bench: all $(TEST_BUILDS)
 	@BUILDDIR=$(abspath $(BUILDDIR)) scripts/bench $(FIGURES)
 
 # Rewrites the manual's lists of flags from the option tables.
-man: $(TESTS)/describe-options
-	$< perf man/collmark-perf.1
-	$< validate man/collmark-validate.1
+man: $(PROGRAMS)
+	scripts/list-flags $(BUILDDIR) man/*.1
 
 CODE_FOLDERS := src collectives bench report tests
 CODE = $(shell find $(CODE_FOLDERS) -regex '.*\.\(c\|h\|cpp\|hpp\|cu\)')
@@ -32,7 +31,7 @@ TIDY_STAMPS := $(patsubst %,$(BUILDDIR)/lint/%.tidy,$(filter-out $(TIDY_SKIP), \
 MPI_HEADERS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 
 format:
-	clang-format -i $(CODE)
+	@clang-format -i $(CODE)
 
 lint:
 	@echo "  clang-format" && clang-format --dry-run -Werror $(CODE)

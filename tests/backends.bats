@@ -213,7 +213,7 @@ kill_rank_1_within_a_message() {
 
 @test "gloo: every collective is right across 4 hosts" {
     need_gloo
-    need_cluster
+    need_namespaces
     run cluster 4 "$BUILDDIR/collmark-validate" --backend gloo "${EVERY_COLLECTIVE[@]}" \
         --csv "$PWD/out.csv"
     expect_status 0
@@ -227,7 +227,7 @@ kill_rank_1_within_a_message() {
 # Each host also has a bridge0 with the same address as all others, as container hosts do.
 addresses() {
     need_gloo
-    need_cluster
+    need_namespaces
     run cluster "$1" unshare --mount bash -c "
         PATH=\$PATH:/usr/sbin:/sbin rank=\$OMPI_COMM_WORLD_RANK
         ip link add bridge0 type bridge && ip address add 172.17.0.1/16 dev bridge0 &&
@@ -276,14 +276,14 @@ addresses() {
 }
 
 @test "shm: a job across hosts is refused" {
-    need_cluster
+    need_namespaces
     run cluster 2 "$BUILDDIR/all_reduce_perf" --backend shm -b 8 -e 8
     expect_status 5
     expect_output "shm serves the ranks of one host only" "2 hosts"
 }
 
 @test "shm: nothing is left after a kill" {
-    need_cluster # for a /dev/shm of its own, which MPI is kept out of
+    need_namespaces # for a /dev/shm of its own, which MPI is kept out of
     NC_SLOTS=2 run cluster 1 --mca btl self,tcp --wdir "$PWD" "$ROOT/tests/plugins/kill-and-list" \
         "$BUILDDIR/all_reduce_perf" --backend shm -b 1M -e 1M --duration 60s
     expect_equal "$(cat remains)" $'ended with 137\nended with 137'

@@ -2,14 +2,13 @@
 
 TESTS := $(BUILDDIR)/tests
 UNITS := $(patsubst tests/unit/%_test.c,$(TESTS)/unit-%,$(wildcard tests/unit/*_test.c))
-TOOLS := $(TESTS)/passes $(TESTS)/describe-options
+TOOLS := $(TESTS)/passes
 TEST_BUILDS += $(UNITS) $(TOOLS) $(TESTS)/libinject.so
-include tests/plugins/build.mk
+include $(filter-out tests/standin/%,$(wildcard tests/*/build.mk))
 
 $(UNITS): $(TESTS)/unit-%: $(OBJ)/tests/unit/%_test.o $(OBJ)/tests/unit/naive.o
 $(UNITS): LIBS += -lcmocka
 $(TESTS)/passes: $(OBJ)/tests/bench/passes.o
-$(TESTS)/describe-options: $(OBJ)/tests/tools/describe_options.o
 $(UNITS) $(TOOLS): $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo "  LD  $@"

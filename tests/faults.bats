@@ -177,7 +177,7 @@ expect_each_operation_caught() {
 }
 
 @test "a write outside a staged buffer" {
-    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "the CUDA stand-in is not built"
+    need_standin
     for fault in overrun underrun; do
         run limited "$ROOT/tests/standin/run" 2 "$MPIRUN" -np 2 env "LD_PRELOAD=$BUILDDIR/tests/libinject.so" \
             INJECT=$fault INJECT_RANK=-1 "$BUILDDIR/all_reduce_perf" "${SMALL[@]}" --backend mpi --device cuda

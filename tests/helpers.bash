@@ -152,3 +152,11 @@ need_mpich() {
 need_namespaces() {
     limited "$ROOT/scripts/netns-cluster" 1 -- -np 1 true >/dev/null 2>&1 || skip "no network namespaces here"
 }
+
+need_gloo() {
+    [[ -e $BUILDDIR/plugins/libcollmark-gloo.so ]] || skip "this build has no gloo backend"
+}
+
+need_standin() {
+    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "no stand-in: it needs the CUDA and NCCL headers"
+}

@@ -53,11 +53,9 @@ type_in() {
 }
 
 @test "the manual lists the flags that the programs have, and every column" {
-    for name in perf validate; do
-        cp "$ROOT/man/collmark-$name.1" page
-        "$BUILDDIR/tests/describe-options" $name page
-        diff "$ROOT/man/collmark-$name.1" page
-    done
+    cp -r "$ROOT/man" .
+    "$ROOT/scripts/list-flags" "$BUILDDIR" man/*.1
+    diff -r "$ROOT/man" man
     perf 1 all_reduce -b 8 -e 8 --csv out.csv
     for column in $(head -qn 1 out.csv out.ranks.csv | tr , ' '); do
         grep '^\.It Cm ' "$ROOT/man/collmark-formats.5" | grep -qw "$column" || fail "no $column in the manual"

@@ -137,7 +137,7 @@ END
 }
 
 @test "on stand-in GPUs, the default takes NCCL and both devices, and a broken GPU is exit 2" {
-    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "the CUDA stand-in is not built"
+    need_standin
     on_standin=(limited "$ROOT/tests/standin/run" 2 "$MPIRUN" -np 2 "$BUILDDIR/collmark-validate")
     run "${on_standin[@]}" -d bfloat16 -o avg --collective all_reduce,alltoallv --csv out.csv
     expect_status 0

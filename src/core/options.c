@@ -230,8 +230,20 @@ status options_parse(struct command_line *line, int argc, char **argv) {
             TRY(parse_value(at.option, at.option->fallback, member_of(at)));
     }
     const char *first_error = NULL;
+    bool flags_ended = false;
     for (int i = 1; i < argc; i++) {
-        line->wants_help = strcmp(argv[i], "-h") == 0 || strcmp(argv[i], "--help") == 0;
+        if (line->takes_operands && !flags_ended && strcmp(argv[i], "--") == 0) {
+            flags_ended = true;
+            continue;
+        }
+        if (line->takes_operands && (flags_ended || argv[i][0] != '-' || !argv[i][1])) {
+            line->operands = grow_array(line->operands, line->operand_count, sizeof *argv);
+            line->operands[line->operand_count++] = argv[i];
+            continue;
+        }
+        line->wants_mdoc = strcmp(argv[i], "--help=mdoc") == 0;
+        line->wants_help =
+            line->wants_mdoc || strcmp(argv[i], "-h") == 0 || strcmp(argv[i], "--help") == 0;
         line->wants_version = strcmp(argv[i], "--version") == 0;
         if (line->wants_help || line->wants_version)
             break;

@@ -69,7 +69,11 @@ struct option_group {
 struct command_line {
     struct option_group groups[8];
     size_t group_count;
+    bool takes_operands;   /* arguments that are no flags: "-", and all after "--", too */
+    const char **operands; /* lasting */
+    size_t operand_count;
     bool wants_help, wants_version;
+    bool wants_mdoc; /* --help=mdoc: only the flags, as the manual lists them */
 };
 
 void options_add(struct command_line *line, struct option_group group);

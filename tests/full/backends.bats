@@ -35,7 +35,7 @@ whole_matrix() {
 
 @test "gloo across 4 hosts of 2 ranks" {
     need_gloo
-    need_cluster
+    need_namespaces
     NC_SLOTS=2 run cluster 4 "$BUILDDIR/collmark-validate" --backend gloo -d bfloat16 -o sum,avg \
         --collective all --csv "$PWD/out.csv"
     expect_status 0
@@ -45,7 +45,7 @@ whole_matrix() {
 
 @test "gloo waits out a link so slow that its own 30 s timeout would have fired" {
     need_gloo
-    need_cluster
+    need_namespaces
     run limited "$ROOT/scripts/netns-cluster" 2 --rate 1mbit -- "$BUILDDIR/broadcast_perf" \
         --backend gloo -r 0 -a 3 --placement out -n 1 -w 0 -b 4M -e 4M --csv "$PWD/out.csv"
     expect_status 0

@@ -2,7 +2,7 @@
 # What tests/gpu.bats and tests/full/gpu.bats share, beyond tests/helpers.bash.
 
 setup() {
-    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "no stand-in: it needs CUDA and NCCL"
+    need_standin
     cd "$BATS_TEST_TMPDIR" || return
     export OMPI_MCA_orte_tmpdir_base=$BATS_TEST_TMPDIR # lone processes would share one session folder
     unset "${!NCCL_TESTS_@}" "${!STANDIN_@}" NCCL_COMM_BLOCKING NCCL_HOSTID CUDA_VISIBLE_DEVICES

@@ -16,21 +16,6 @@ export PLUGINS BACKENDS=mpi,$PLUGINS
 # shellcheck disable=SC2034 # the suites use it
 EVERY_COLLECTIVE=(--collective all --group world -d float -o sum)
 
-need_gloo() {
-    [[ $PLUGINS == gloo* ]] || skip "this build has no gloo backend"
-}
-
-need_standin() {
-    [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "the CUDA stand-in is not built"
-}
-
-need_cluster() {
-    [[ $("$MPIRUN" --version 2>&1) == *"Open"* ]] || skip "the test cluster needs Open MPI"
-    local user=()
-    ((EUID == 0)) || user=(--user --map-root-user)
-    unshare "${user[@]}" --net --mount --pid --fork --mount-proc true || skip "namespaces are not allowed here"
-}
-
 # validate_on_standin RANKS [FLAG]...
 validate_on_standin() {
     limited "$ROOT/tests/standin/run" "$1" "$MPIRUN" -np "$1" "$BUILDDIR/collmark-validate" \
