@@ -1,0 +1,56 @@
+/* Who is to blame, as a pure function of the measurements. */
+#ifndef REPORT_BLAME_DIAGNOSIS_H
+#define REPORT_BLAME_DIAGNOSIS_H
+
+#include "report/finding.h"
+#include "report/pair.h"
+
+/* From good to bad. */
+enum health { HEALTH_GOOD, HEALTH_SLOW, HEALTH_FAILED, HEALTH_CORRUPT };
+
+/* A host or, where there is only one, a rank. */
+struct map_node {
+    const char *name;
+    bool accused;
+};
+
+/* The worst of one direction's rails and tests, each at its best try. */
+struct map_cell {
+    size_t from, to;          /* among the nodes */
+    double busbw_GBps, share; /* of the usual; NAN if it gave no figure */
+    enum health health;
+};
+
+/* Only what was measured has a cell. They are in the order of `from`, and then of `to`. */
+struct heat_map {
+    struct map_node *nodes;
+    size_t node_count;
+    struct map_cell *cells;
+    size_t cell_count;
+};
+
+struct diagnosis {
+    status outcome; /* OK, TOO_SLOW, WRONG_DATA, or UNSUPPORTED if nothing could be compared */
+    struct finding *findings; /* the likeliest culprit first */
+    size_t finding_count;
+    const char *
+        *remarks; /* sentences: the usual rates, what was not covered, what cannot be told */
+    size_t remark_count;
+    struct heat_map map;
+};
+
+/* How far below its peers something may be, unless the user says otherwise. */
+#define DEFAULT_MARGIN_PERCENT 15
+
+struct evidence {
+    const struct pair *pairs;
+    size_t pair_count;
+    const struct rank_record *ranks; /* may explain a fault; there may be none */
+    size_t rank_count;
+    double margin_percent;
+};
+
+struct diagnosis diagnose(const struct evidence *evidence);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+#endif

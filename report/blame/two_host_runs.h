@@ -1,0 +1,16 @@
+/* Makes pairs of runs that each spanned two hosts, such as a folder of nccl-tests logs. */
+#ifndef REPORT_BLAME_TWO_HOST_RUNS_H
+#define REPORT_BLAME_TWO_HOST_RUNS_H
+
+#include "report/pair.h"
+
+/* Takes records in any order, and keeps one for each run and case, whatever its number of sizes. */
+struct two_host_runs;
+
+struct two_host_runs *two_host_runs_create(void);
+void two_host_runs_add_result(struct two_host_runs *runs, const struct result *result);
+void two_host_runs_add_rank(struct two_host_runs *runs, const struct rank_record *rank);
+/* Appends to an array of grow_array()'s, and frees `runs`. Gives how many runs were not such. */
+size_t two_host_runs_finish(struct two_host_runs *runs, struct pair **pairs, size_t *count);
+
+#endif

@@ -1,0 +1,38 @@
+/* Reads any mix of our CSV files and other tools' logs, as a stream of records. */
+#ifndef REPORT_INPUT_INPUTS_H
+#define REPORT_INPUT_INPUTS_H
+
+#include "report/pair.h"
+
+/* What a log may not say. They never replace what it does say. */
+struct input_hints {
+    const char *collective; /* or NULL */
+    int ranks;              /* or 0 */
+};
+
+/* A record lasts for the call; its text is interned. A function may be NULL. Every run in a log
+ * gets a run_id of its own, which its results and its ranks share. */
+struct record_sink {
+    void *self;
+    status (*result)(void *self, const struct result *result);
+    status (*rank)(void *self, const struct rank_record *rank);
+    status (*pair)(void *self, const struct pair *pair);
+    /* Of what was left out, such as a last row cut short. */
+    void (*warning)(void *self, const char *message);
+};
+
+struct input_files {
+    const char **paths;
+    size_t count;
+};
+
+/* The files that the arguments stand for: themselves, "-", all that folders hold, and the
+ * .ranks.csv beside a CSV file. Each is listed once. */
+status inputs_list(const char *const *arguments, size_t count, struct input_files *files);
+/* COLLMARK_BAD_USAGE if writing to `path` would replace one of them. */
+status inputs_protect(const struct input_files *files, const char *flag, const char *path);
+/* In memory that does not grow with the rows. A failure names the file, the line and the cause. */
+status inputs_read(const struct input_files *files, struct input_hints hints,
+                   const struct record_sink *sink);
+
+#endif

@@ -1,0 +1,22 @@
+/* One measurement of collmark-diagnose: data sent one way between two ranks, or a test within one
+ * host. collmark-pairs(5) explains the members, which are named as their columns are. */
+#ifndef REPORT_PAIR_H
+#define REPORT_PAIR_H
+
+#include "report/result.h"
+
+// clang-format off
+#define PAIR_COLUMNS(TEXT, INTEGER, REAL, TIME) \
+    INTEGER(schema) TEXT(run_id) TIME(timestamp) TEXT(test) TEXT(backend) TEXT(device) \
+    TEXT(stage) INTEGER(round) INTEGER(concurrent) TEXT(from_host) TEXT(to_host) \
+    INTEGER(from_rank) INTEGER(to_rank) INTEGER(rail) INTEGER(size_bytes) INTEGER(iters) \
+    REAL(time_us) REAL(busbw_GBps) INTEGER(checked_ops) INTEGER(wrong) TEXT(status) TEXT(note)
+// clang-format on
+
+struct pair {
+    PAIR_COLUMNS(TEXT_MEMBER, INTEGER_MEMBER, REAL_MEMBER, INTEGER_MEMBER)
+};
+
+extern const struct record_format pair_format;
+
+#endif

@@ -1,0 +1,27 @@
+/* What collmark-report's subcommands share. */
+#ifndef REPORT_TOOL_COMMAND_H
+#define REPORT_TOOL_COMMAND_H
+
+#include "core/options.h"
+#include "report/input/inputs.h"
+
+struct invocation {
+    struct command_line line; /* its operands are the FILE arguments */
+    struct input_hints hints;
+    struct input_files files; /* of all the operands */
+};
+
+struct command {
+    const char *name;
+    const char *operands;    /* "FILE..." */
+    const char *description; /* a paragraph for --help */
+    /* Adds its own groups of options. */
+    void (*declare)(struct command_line *line);
+    /* Sets the verdict if it is other than a pass. Returns a failure only if it could not go on. */
+    status (*run)(const struct invocation *invocation, status *verdict);
+};
+
+/* Fit for a sink: prints to standard error. */
+void command_warn(void *unused, const char *message);
+
+#endif
