@@ -23,6 +23,7 @@ struct record_sink {
 
 struct input_files {
     const char **paths;
+    bool *named; /* for each: an argument named it, so it must be understood */
     size_t count;
 };
 

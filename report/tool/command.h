@@ -14,7 +14,7 @@ struct invocation {
 struct command {
     const char *name;
     const char *operands;    /* "FILE..." */
-    const char *description; /* a paragraph for --help */
+    const char *description; /* a paragraph for --help; its first sentence is the overview's */
     /* Adds its own groups of options. */
     void (*declare)(struct command_line *line);
     /* Sets the verdict if it is other than a pass. Returns a failure only if it could not go on. */
@@ -23,5 +23,8 @@ struct command {
 
 /* Fit for a sink: prints to standard error. */
 void command_warn(void *unused, const char *message);
+
+/* Runs the one of the NULL-terminated commands that the arguments name. Gives the exit status. */
+int command_main(const struct command *const *commands, int argc, char **argv);
 
 #endif
