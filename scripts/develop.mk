@@ -1,14 +1,24 @@
 # The targets for working on collmark. This comes last, when every part has added to the lists.
 
-.PHONY: test-builds mpich-build check check-full lint tidy bench man format
+.PHONY: test-builds mpich-build simgrid-build check check-full lint tidy bench man format
 
-test-builds: all $(TEST_BUILDS) mpich-build
+test-builds: all $(TEST_BUILDS) mpich-build simgrid-build
 
 # With no CUDA and no Gloo, which tests such a build too.
 mpich-build:
 	@! command -v mpicc.mpich >/dev/null || $(MAKE) --no-print-directory MPICC=mpicc.mpich \
 	  BUILDDIR=$(TESTS)/mpich CUDA_HOME=/nonexistent GLOO_HOME=/nonexistent NAME_SUFFIX= \
 	  all $(addprefix $(TESTS)/mpich/tests/,libinject.so bare-mpi) >/dev/null
+
+# For scripts/simulated-cluster. SimGrid loads a copy of the program for each rank, so it is small.
+# smpicc forces <getopt.h> on every file, and its `struct option` is not ours.
+simgrid-build:
+	@! command -v smpicc >/dev/null || $(MAKE) --no-print-directory MPICC=smpicc \
+	  BUILDDIR=$(TESTS)/simgrid CUDA_HOME=/nonexistent GLOO_HOME=/nonexistent NAME_SUFFIX= \
+	  NVML_HOME=/nonexistent CPPFLAGS='-DCOLLMARK_SIMULATED -DSMPI_NO_OVERRIDE_MALLOC -D_GETOPT_H' \
+	  CFLAGS=-O1 VECTORISE='-fopenmp-simd -ffp-contract=off' LDFLAGS=-s \
+	  $(TESTS)/simgrid/all_reduce_perf \
+	  $(patsubst $(BUILDDIR)/%,$(TESTS)/simgrid/%,$(filter %-diagnose,$(LAUNCHED))) >/dev/null
 
 check: test-builds
 	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats

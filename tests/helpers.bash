@@ -7,8 +7,10 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILDDIR=$(cd "$ROOT" && realpath -m "${BUILDDIR:-build}")
 # A second build, against MPICH, where that is installed.
 MPICH_BUILDDIR=$BUILDDIR/tests/mpich
+# A third, for scripts/simulated-cluster.
+SIMGRID_BUILDDIR=$BUILDDIR/tests/simgrid
 MPIRUN=${MPIRUN:-$(command -v mpirun.openmpi || echo mpirun)}
-export ROOT BUILDDIR MPICH_BUILDDIR MPIRUN
+export ROOT BUILDDIR MPICH_BUILDDIR SIMGRID_BUILDDIR MPIRUN
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
@@ -159,4 +161,8 @@ need_gloo() {
 
 need_standin() {
     [[ -e $BUILDDIR/tests/standin/libstandin.so ]] || skip "no stand-in: it needs the CUDA and NCCL headers"
+}
+
+need_simgrid() {
+    [[ -x $SIMGRID_BUILDDIR/all_reduce_perf ]] || skip "SimGrid is not installed"
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/simulation.h"
 #include "core/watchdog.h"
 
 static const struct {
@@ -45,6 +46,8 @@ static void report_crash(int number, siginfo_t *details, void *context) {
 
 void crash_reports_enable(int rank, const char *host_word) {
     static char spare_stack[1 << 16];
+    if (SIMULATED)
+        return;
     snprintf(opening, sizeof opening,
              "# finding kind=crash seen_rank=%d seen_host=%s signal=", rank, host_word);
     snprintf(sentence, sizeof sentence, "\n# Test failure: rank %d (%s) crashed.\n", rank,

@@ -12,6 +12,7 @@
 
 #include "core/clock.h"
 #include "core/progress.h"
+#include "core/simulation.h"
 
 static MPI_Comm last_meeting;
 static atomic_bool others_to_abort;
@@ -50,12 +51,25 @@ const char *job_library(void) {
     int length;
     MPI_Get_library_version(banner, &length);
     banner[strcspn(banner, ",\n")] = '\0';
+    char *notice = strstr(banner, ". Copyright");
+    if (notice)
+        *notice = '\0';
     struct text name = {0};
     char *rest = NULL;
     for (char *word = strtok_r(banner, " \t:", &rest); word; word = strtok_r(NULL, " \t:", &rest))
         if (strcasecmp(word, "version") != 0)
             text_add_item(&name, " ", "%s", word + (word[0] == 'v' && strchr(word, '.')));
+    if (SIMULATED)
+        text_add(&name, " (simulated)");
     return text_finish(&name);
+}
+
+/* SimGrid ends a deadlock as it ends a success. */
+static void fail_if_unfinished(void) {
+    if (!others_to_abort)
+        return;
+    fprintf(stderr, "# collmark: Test failure: the simulation ended before its ranks did\n");
+    job_abort(COLLMARK_HANG);
 }
 
 void job_start(struct job *job, bool for_any_thread) {
@@ -73,6 +87,8 @@ void job_start(struct job *job, bool for_any_thread) {
     MPI_Comm_dup(MPI_COMM_WORLD, &world);
     job->world = circle_of(world);
     others_to_abort = job->world.size > 1;
+    if (SIMULATED)
+        atexit(fail_if_unfinished);
     MPI_Comm_dup(world, &last_meeting);
     MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, job->world.index, MPI_INFO_NULL, &host);
     job->host = circle_of(host);
@@ -111,7 +127,8 @@ static void *exit_later(void *code) {
 }
 
 void job_abort(status code) {
-    if (others_to_abort) {
+    /* Simulated ranks end with their one process, and there MPI_Abort would exit with 0. */
+    if (others_to_abort && !SIMULATED) {
         /* In case MPI is too stuck to abort. */
         pthread_t thread;
         pthread_create(&thread, NULL, exit_later, (void *)(intptr_t)code);
@@ -189,34 +206,50 @@ void circle_gather_text(const struct circle *circle, const struct text *mine, st
     free(padded);
 }
 
-void circle_largest(const struct circle *circle, uint64_t *values, size_t count) {
-    uint64_t *all = circle_gather(circle, values, count * sizeof *values);
-    for (size_t i = 0; all && i < (size_t)circle->size * count; i++)
-        if (all[i] > values[i % count])
-            values[i % count] = all[i];
-    free(all);
-    circle_broadcast(circle, 0, values, count * sizeof *values);
-}
+typedef void merger(void *mine, const void *theirs, size_t count);
 
-void circle_longest(const struct circle *circle, double *seconds, size_t count) {
+/* Up a binomial tree, so that no process receives more than a logarithmic number of messages. */
+static void merge_at_leader(const struct circle *circle, void *values, size_t count, size_t size,
+                            merger *merge) {
     enum { TAG = 32767 };
-    double *theirs = allocate_array(count, sizeof *theirs);
-    note_waiting(true);
+    void *theirs = allocate_array(count, size);
+    int bytes = (int)(count * size);
     for (int step = 1; step < circle->size; step *= 2) {
         if (circle->index & step) {
-            MPI_Send(seconds, (int)count, MPI_DOUBLE, circle->index - step, TAG,
-                     communicator(circle));
+            WHILE_WAITING(MPI_Send(values, bytes, MPI_BYTE, circle->index - step, TAG,
+                                   communicator(circle)));
             break;
         }
         if (circle->index + step >= circle->size)
             continue;
-        MPI_Recv(theirs, (int)count, MPI_DOUBLE, circle->index + step, TAG, communicator(circle),
-                 MPI_STATUS_IGNORE);
-        for (size_t i = 0; i < count; i++)
-            seconds[i] = theirs[i] > seconds[i] ? theirs[i] : seconds[i];
+        WHILE_WAITING(MPI_Recv(theirs, bytes, MPI_BYTE, circle->index + step, TAG,
+                               communicator(circle), MPI_STATUS_IGNORE));
+        merge(values, theirs, count);
     }
-    note_waiting(false);
     free(theirs);
+}
+
+static void keep_largest(void *mine, const void *theirs, size_t count) {
+    uint64_t *kept = mine;
+    const uint64_t *other = theirs;
+    for (size_t i = 0; i < count; i++)
+        kept[i] = other[i] > kept[i] ? other[i] : kept[i];
+}
+
+static void keep_longest(void *mine, const void *theirs, size_t count) {
+    double *kept = mine;
+    const double *other = theirs;
+    for (size_t i = 0; i < count; i++)
+        kept[i] = other[i] > kept[i] ? other[i] : kept[i];
+}
+
+void circle_largest(const struct circle *circle, uint64_t *values, size_t count) {
+    merge_at_leader(circle, values, count, sizeof *values, keep_largest);
+    circle_broadcast(circle, 0, values, count * sizeof *values);
+}
+
+void circle_longest(const struct circle *circle, double *seconds, size_t count) {
+    merge_at_leader(circle, seconds, count, sizeof *seconds, keep_longest);
 }
 
 bool circle_any(const struct circle *circle, bool condition) {

@@ -49,7 +49,7 @@ void circle_all_gather(const struct circle *circle, const void *mine, void *all,
 void circle_gather_text(const struct circle *circle, const struct text *mine, struct text *all);
 /* Replaces each value by the largest that any process has there. */
 void circle_largest(const struct circle *circle, uint64_t *values, size_t count);
-/* The same for times, but only at the leader, and without its receiving everyone's. */
+/* The same for times, but only at the leader. */
 void circle_longest(const struct circle *circle, double *seconds, size_t count);
 bool circle_any(const struct circle *circle, bool condition);
 

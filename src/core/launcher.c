@@ -2,8 +2,10 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/numbers.h"
+#include "core/simulation.h"
 
 /* Slurm comes last: ranks that mpirun starts inside an allocation inherit its variables. */
 static const struct {
@@ -22,6 +24,9 @@ static int variable_or(const char *name, int fallback) {
 }
 
 struct launcher launcher_detect(void) {
+    /* The ranks share an environment, and SimGrid's getpid() numbers them from 1. */
+    if (SIMULATED)
+        return (struct launcher){.size = 1, .rank = getpid() - 1, .local_rank = -1};
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         int size = variable_or(launchers[i].size, 0);
         if (size)

@@ -9,6 +9,7 @@
 
 #include "core/clock.h"
 #include "core/progress.h"
+#include "core/simulation.h"
 
 static const double tick_seconds = 0.1;
 /* While all is well MPI is polled rarely, so as not to disturb what is being timed. */
@@ -149,13 +150,13 @@ static void *back_up_watch(void *unused) {
 }
 
 status watchdog_start(double seconds, const struct launcher *launcher, stall_handler *handler) {
-    watch.limit = seconds;
+    watch.limit = SIMULATED ? 0 : seconds;
     watch.handler = handler;
     watch.rank = launcher->rank;
     note_waiting(true);
     pthread_t thread;
-    int error = seconds > 0 ? pthread_create(&thread, NULL, keep_watch, NULL) : 0;
-    if (seconds > 0 && !error)
+    int error = watch.limit > 0 ? pthread_create(&thread, NULL, keep_watch, NULL) : 0;
+    if (watch.limit > 0 && !error)
         error = pthread_create(&thread, NULL, back_up_watch, NULL);
     if (error)
         return FAIL(COLLMARK_INTERNAL_ERROR, "cannot start the watchdog: %s", strerror(error));

@@ -17,7 +17,7 @@ struct stall {
 /* It reports the stall and ends the job. It runs in the watchdog's thread. */
 typedef void stall_handler(const struct stall *stall);
 
-/* Before MPI_Init. With 0 seconds no thread starts. */
+/* Before MPI_Init. With 0 seconds, or in a simulation, no thread starts. */
 status watchdog_start(double seconds, const struct launcher *launcher, stall_handler *handler);
 /* Collective. From now on the watchdogs ask each other, if MPI lets them, before giving up. */
 void watchdog_join(const struct job *job);
