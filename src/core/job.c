@@ -17,6 +17,18 @@
 static MPI_Comm last_meeting;
 static atomic_bool others_to_abort;
 static char shared_failure[STATUS_MESSAGE_SIZE];
+static atomic_bool meeting;
+
+#define MEET(statement)           \
+    do {                          \
+        meeting = true;           \
+        WHILE_WAITING(statement); \
+        meeting = false;          \
+    } while (0)
+
+bool job_is_meeting(void) {
+    return meeting;
+}
 
 static MPI_Comm communicator(const struct circle *circle) {
     return MPI_Comm_f2c(circle->handle);
@@ -141,7 +153,7 @@ void job_abort(status code) {
 
 struct circle job_split(const struct job *job, int colour) {
     MPI_Comm members;
-    WHILE_WAITING(MPI_Comm_split(communicator(&job->world), colour, job->world.index, &members));
+    MEET(MPI_Comm_split(communicator(&job->world), colour, job->world.index, &members));
     struct circle circle = circle_of(members);
     count_hosts(job, &circle);
     return circle;
@@ -149,17 +161,32 @@ struct circle job_split(const struct job *job, int colour) {
 
 void circle_free(struct circle *circle) {
     MPI_Comm members = communicator(circle);
-    WHILE_WAITING(MPI_Comm_free(&members));
+    MEET(MPI_Comm_free(&members));
+}
+
+static void wait_patiently(MPI_Comm members) {
+    const double spin_seconds = 1e-3, nap_seconds = 1e-4;
+    MPI_Request request;
+    MPI_Ibarrier(members, &request);
+    double start = clock_seconds();
+    for (int arrived = 0; !arrived;) {
+        MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+        if (!arrived && clock_seconds() - start > spin_seconds)
+            clock_sleep(nap_seconds);
+    }
 }
 
 void circle_barrier(const struct circle *circle) {
-    WHILE_WAITING(MPI_Barrier(communicator(circle)));
+    if (circle->patient && !SIMULATED)
+        MEET(wait_patiently(communicator(circle)));
+    else
+        MEET(MPI_Barrier(communicator(circle)));
 }
 
 void circle_broadcast(const struct circle *circle, int from, void *data, size_t bytes) {
     for (size_t done = 0; done < bytes; done += INT_MAX) {
         int part = bytes - done < INT_MAX ? (int)(bytes - done) : INT_MAX;
-        WHILE_WAITING(MPI_Bcast((char *)data + done, part, MPI_BYTE, from, communicator(circle)));
+        MEET(MPI_Bcast((char *)data + done, part, MPI_BYTE, from, communicator(circle)));
     }
 }
 
@@ -175,7 +202,7 @@ void circle_broadcast_text(const struct circle *circle, int from, struct text *t
 
 void *circle_gather(const struct circle *circle, const void *mine, size_t bytes) {
     void *all = circle->index == 0 ? allocate_array((size_t)circle->size, bytes) : NULL;
-    WHILE_WAITING(
+    MEET(
         MPI_Gather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, communicator(circle)));
     return all;
 }
@@ -216,14 +243,14 @@ static void merge_at_leader(const struct circle *circle, void *values, size_t co
     int bytes = (int)(count * size);
     for (int step = 1; step < circle->size; step *= 2) {
         if (circle->index & step) {
-            WHILE_WAITING(MPI_Send(values, bytes, MPI_BYTE, circle->index - step, TAG,
-                                   communicator(circle)));
+            MEET(
+                MPI_Send(values, bytes, MPI_BYTE, circle->index - step, TAG, communicator(circle)));
             break;
         }
         if (circle->index + step >= circle->size)
             continue;
-        WHILE_WAITING(MPI_Recv(theirs, bytes, MPI_BYTE, circle->index + step, TAG,
-                               communicator(circle), MPI_STATUS_IGNORE));
+        MEET(MPI_Recv(theirs, bytes, MPI_BYTE, circle->index + step, TAG, communicator(circle),
+                      MPI_STATUS_IGNORE));
         merge(values, theirs, count);
     }
     free(theirs);

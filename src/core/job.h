@@ -16,6 +16,8 @@ struct circle {
     int size, index;
     int handle; /* MPI's Fortran handle, which spares every includer mpi.h */
     int hosts;  /* that it spans */
+    /* Its barrier naps, to leave the cores to those who still work. The same at all members. */
+    bool patient;
 };
 
 struct job {
@@ -52,6 +54,9 @@ void circle_largest(const struct circle *circle, uint64_t *values, size_t count)
 /* The same for times, but only at the leader. */
 void circle_longest(const struct circle *circle, double *seconds, size_t count);
 bool circle_any(const struct circle *circle, bool condition);
+
+/* For any thread: whether the main thread is waiting in one of this file's collective calls. */
+bool job_is_meeting(void);
 
 /* Every process gets the first failure and its message, which names the rank unless all failed. */
 status job_agree(const struct job *job, status mine);
