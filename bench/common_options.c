@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "bench/program.h"
 
 #define OPTIONS struct common_options
@@ -56,4 +59,35 @@ void program_declare(const struct program *program, struct command_line *line,
     options_add(line, OPTION_GROUP("Backends and devices", choice_options, options));
     options_add(line, OPTION_GROUP("The run", run_options, options));
     options_add(line, OPTION_GROUP("Reports", report_options, options));
+}
+
+status check_refused_flags(const struct run *run, const struct refused_flag *refused) {
+    for (; refused->name; refused++)
+        if (option_changed(&run->line, refused->name))
+            return FAIL(COLLMARK_BAD_USAGE, "%s does not apply to %s: %s",
+                        option_label(&run->line, refused->name), run->name, refused->reason);
+    return COLLMARK_OK;
+}
+
+static bool is_refused(const struct option *option, const struct refused_flag *refused) {
+    while (refused->name && strcmp(refused->name, option->name) != 0)
+        refused++;
+    return refused->name;
+}
+
+void hide_refused_flags(struct command_line *line, const struct refused_flag *refused) {
+    size_t groups = 0;
+    for (size_t i = 0; i < line->group_count; i++) {
+        struct option_group group = line->groups[i];
+        struct option *shown = allocate_array(group.count, sizeof *shown);
+        size_t count = 0;
+        for (size_t row = 0; row < group.count; row++)
+            if (!is_refused(&group.options[row], refused))
+                shown[count++] = group.options[row];
+        if (count)
+            line->groups[groups++] = (struct option_group){group.title, shown, count, NULL, 0};
+        else
+            free(shown);
+    }
+    line->group_count = groups;
 }

@@ -11,15 +11,18 @@
 #include <unistd.h>
 
 #include "bench/ending.h"
-#include "bench/expectations.h"
 #include "bench/launch_checks.h"
 #include "core/clock.h"
 #include "core/crash.h"
 #include "core/files.h"
 #include "core/help.h"
 #include "core/settings.h"
+#include "core/simulation.h"
+#include "topology/sysfs.h"
 
-static int print_help_or_version(const struct program *program, const struct run *run) {
+static int print_help_or_version(const struct program *program, struct run *run,
+                                 const struct refused_flag *refused) {
+    hide_refused_flags(&run->line, refused);
     struct text text = {0};
     if (run->line.wants_version) {
         text_add(&text, "%s (collmark) %s\n", program->name, COLLMARK_VERSION);
@@ -78,10 +81,11 @@ static void vet(const struct program *program, struct run *run, struct text *sha
                 struct refusal *refusal) {
     struct file_use files[MOST_FILES] = {{0}};
     struct text variables = {0};
-    struct expectations expectations;
+
     struct report_paths safe;
     keep_first(refusal, program->vet(program->self, run, files, &variables));
-    keep_first(refusal, expectations_parse(run->options.expect, &expectations));
+    keep_first(refusal, expectations_parse(run->options.expect, &run->expectations));
+    keep_first(refusal, sysfs_check_root());
     keep_first(refusal, check_files(run, files, &safe));
     /* Now, since MPI_Init may never return. ledger_open() reports what goes wrong. */
     if (run->launcher.rank == 0)
@@ -115,6 +119,11 @@ static status run_job(const struct program *program, struct run *run, struct ref
 }
 
 int program_main(const struct program *program, int argc, char **argv) {
+    return program_main_without(program, (const struct refused_flag[]){{0}}, argc, argv);
+}
+
+int program_main_without(const struct program *program, const struct refused_flag *refused,
+                         int argc, char **argv) {
     /* The watchdog's thread outlives this call. */
     static struct run run;
     run = (struct run){.name = program->name,
@@ -128,11 +137,15 @@ int program_main(const struct program *program, int argc, char **argv) {
     struct refusal refusal = {COLLMARK_OK, ""};
     keep_first(&refusal, options_parse(&run.line, argc, argv));
     if (run.line.wants_help || run.line.wants_version)
-        return print_help_or_version(program, &run);
+        return print_help_or_version(program, &run, refused);
+    keep_first(&refusal, check_refused_flags(&run, refused));
 
-    /* A closed pipe or a file size limit then fails the write, which says so. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    /* A closed pipe or a file size limit then fails the write, which says so. Simulated ranks
+     * share one process, whose signals are the simulator's. */
+    if (!SIMULATED) {
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGXFSZ, SIG_IGN);
+    }
     run.settings = settings_from(environ);
     ending_prepare(&run);
     struct text shared = {0};
@@ -140,8 +153,9 @@ int program_main(const struct program *program, int argc, char **argv) {
     if (watchdog_start(run.options.timeout, &run.launcher, end_after_stall) != COLLMARK_OK)
         end_at_once(COLLMARK_INTERNAL_ERROR);
     job_start(&run.job, run.options.watchdog == WATCHDOG_JOB && run.options.timeout > 0);
-    crash_reports_enable(run.job.world.index * run.options.threads * run.options.gpus,
-                         as_word(run.job.host_name));
+    if (!SIMULATED)
+        crash_reports_enable(run.job.world.index * run.options.threads * run.options.gpus,
+                             as_word(run.job.host_name));
     status outcome = run_job(program, &run, refusal, &shared);
     text_free(&shared);
     return (int)end_run(outcome);

@@ -2,6 +2,7 @@
 #ifndef BENCH_PROGRAM_H
 #define BENCH_PROGRAM_H
 
+#include "bench/expectations.h"
 #include "core/job.h"
 #include "core/launcher.h"
 #include "core/options.h"
@@ -30,6 +31,7 @@ struct run {
     char **argv;
     struct command_line line;
     struct common_options options;
+    struct expectations expectations;
     struct launcher launcher;
     const char **settings;
     struct job job;
@@ -70,6 +72,19 @@ struct program {
 void program_declare(const struct program *program, struct command_line *line,
                      struct common_options *options);
 int program_main(const struct program *program, int argc, char **argv);
+
+/* A common flag that means nothing to a program. Lists of them end with {0}. */
+struct refused_flag {
+    const char *name;   /* "duration" */
+    const char *reason; /* "it times nothing" */
+};
+
+/* Those flags are left out of the help, and refused with the reason unless at their defaults. */
+int program_main_without(const struct program *program, const struct refused_flag *refused,
+                         int argc, char **argv);
+status check_refused_flags(const struct run *run, const struct refused_flag *refused);
+/* For the help alone: the line cannot be parsed or asked afterwards. */
+void hide_refused_flags(struct command_line *line, const struct refused_flag *refused);
 
 static inline bool is_first_process(const struct run *run) {
     return run->job.world.index == 0;

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "bench/expectations.h"
 #include "core/watchdog.h"
 #include "report/drift.h"
+#include "report/rank_settings.h"
 #include "topology/gpu_links.h"
 #include "topology/machine.h"
 
@@ -31,9 +31,7 @@ static struct rank_record describe_process(const struct run *run, const struct s
         text_add_item(&text, "; ", "%s %s", selection->backends[i]->name,
                       version_of(selection->backends[i]));
     record.backend_versions = text_finish(&text);
-    for (const char **setting = run->settings; *setting; setting++)
-        text_add_item(&text, " ", "%s", as_setting(*setting));
-    record.settings = text_finish(&text);
+    record.settings = settings_join(run->settings);
     return record;
 }
 
@@ -124,12 +122,14 @@ static void warn_of_shared_cores(const struct run *run, const struct roster *ros
 }
 
 static status judge_roster(struct run *run, const struct roster *roster) {
-    struct expectations expectations;
-    TRY(expectations_parse(run->options.expect, &expectations));
     TRY(ledger_add_ranks(&run->ledger, roster->ranks, roster->count));
-    drift_report(roster->ranks, roster->count, &run->ledger);
+    size_t count;
+    struct finding *drift = drift_find(roster->ranks, roster->count, &count);
+    for (size_t i = 0; i < count; i++)
+        ledger_add_finding(&run->ledger, &drift[i]);
+    free(drift);
     warn_of_shared_cores(run, roster);
-    run->slow |= !expectations_met(&expectations, roster->ranks, roster->count, &run->ledger);
+    run->slow |= !expectations_met(&run->expectations, roster->ranks, roster->count, &run->ledger);
     return COLLMARK_OK;
 }
 

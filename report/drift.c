@@ -1,137 +1,195 @@
+/* What is compared, and with whom. */
 #include "report/drift.h"
 
-#include <inttypes.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NAMED = 8 };
+#include "report/odd_ones.h"
+#include "report/rank_hosts.h"
+#include "report/rank_settings.h"
 
-/* These are meant to differ from rank to rank. */
-static const char *const personal[] = {"CUDA_VISIBLE_DEVICES", "NCCL_TESTS_DEVICE", "NCCL_HOSTID",
-                                       "UCX_NET_DEVICES", "NCCL_TESTS_MIN_BW"};
+/* Each costs a pass over the ranks, and more than these would tell nobody anything. */
+enum { MOST_FINDINGS = 64 };
 
-const char *as_setting(const char *variable) {
-    struct text text = {0};
-    for (const char *at = variable; *at; at++)
-        text_add(&text, (unsigned char)*at <= ' ' || *at == '%' ? "%%%02X" : "%c",
-                 (unsigned char)*at);
-    return text_finish(&text);
+enum peers {
+    EVERYONE,
+    SAME_RAIL,  /* a host's devices may differ by design; on a lone host, everyone */
+    SAME_SEAT,  /* the same local rank, on hosts with as many ranks */
+    SAME_SHARE, /* everyone, but where a launcher deals out the GPUs, hosts with as many ranks */
+};
+
+/* Not the current PCIe generation, which drops while a GPU is idle, and no names or addresses. */
+static const struct {
+    const char *column;
+    enum peers peers;
+} compared[] = {
+    {"collmark_version", EVERYONE},
+    {"mpi_version", EVERYONE},
+    {"backend_versions", EVERYONE},
+    {"driver_version", EVERYONE},
+    {"cpu_model", EVERYONE},
+    {"host_gpus", SAME_SHARE},
+    {"gpu", EVERYONE},
+    {"pcie_width", SAME_RAIL},
+    {"pcie_max_generation", SAME_RAIL},
+    {"nvlinks", SAME_RAIL},
+    {"host_nics", EVERYONE},
+    {"host_nic_links", EVERYONE},
+    {"cpu_count", SAME_SEAT},
+};
+
+/* These are meant to differ from rank to rank, or from host to host. */
+static const char *const personal[] = {
+    "CUDA_VISIBLE_DEVICES", "CUDA_MPS_*_DIRECTORY", "CUDA_CACHE_PATH",  "NCCL_TESTS_DEVICE",
+    "NCCL_TESTS_MIN_BW",    "NCCL_HOSTID",          "NCCL_*_DUMP_FILE", NULL};
+
+/* A wrapper may set these to give each rank of a host its own NIC. */
+static const char *const choosing_nics[] = {
+    "NCCL_IB_HCA", "UCX_NET_DEVICES",  "*_SOCKET_IFNAME",
+    "FI_*_IFACE",  "FI_*_DEVICE_NAME", "OMPI_MCA_btl_*_if_include",
+    NULL};
+
+struct survey {
+    struct rank_hosts hosts;
+    struct vote *votes;
+    size_t vote_count;
+    struct finding *findings;
+    size_t finding_count;
+};
+
+static uint64_t peers_of(const struct survey *survey, const struct rank_host *host, size_t seat,
+                         enum peers peers) {
+    switch (peers) {
+    case SAME_RAIL:
+        return survey->hosts.count > 1 ? seat : 0;
+    case SAME_SEAT:
+        return (uint64_t)host->count << 32 | seat;
+    case SAME_SHARE:
+        return settings_value(host->ranks[0]->settings, "CUDA_VISIBLE_DEVICES") ? host->count : 0;
+    case EVERYONE:
+        break;
+    }
+    return 0;
 }
 
-static const char *next_setting(const char *at) {
-    at += strcspn(at, " ");
-    return at + (*at == ' ');
+static void cast_vote(struct survey *survey, const struct rank_host *host, size_t seat,
+                      enum peers peers, const char *value) {
+    survey->votes[survey->vote_count++] =
+        (struct vote){.rank = host->ranks[seat],
+                      .host = (size_t)(host - survey->hosts.items),
+                      .host_ranks = host->count,
+                      .peers = peers_of(survey, host, seat, peers),
+                      .value = value};
 }
 
-/* Interned, or NULL if the variable is not set. */
-static const char *value_in(const char *settings, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = settings ? settings : ""; *at; at = next_setting(at))
-        if (strncmp(at, name, length) == 0 && at[length] == '=')
-            return from_word(at + length + 1, strcspn(at + length + 1, " "));
-    return NULL;
+static void count_votes(struct survey *survey, const char *name) {
+    struct finding finding;
+    if (odd_ones_find(name, survey->votes, survey->vote_count, &finding)) {
+        survey->findings = grow_array(survey->findings, survey->finding_count, sizeof finding);
+        survey->findings[survey->finding_count++] = finding;
+    }
+    survey->vote_count = 0;
 }
 
-static int by_address(const void *left, const void *right) {
-    uintptr_t a = (uintptr_t) * (const char *const *)left;
-    uintptr_t b = (uintptr_t) * (const char *const *)right;
-    return (a > b) - (a < b);
-}
-
-/* Of equally common values, rank 0's. */
-static const char *most_common(const char *const *values, size_t count, size_t *times) {
-    const char **sorted =
-        memcpy(allocate_array(count, sizeof *sorted), values, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, by_address);
-    const char *best = NULL;
-    *times = 0;
-    for (size_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && sorted[end] == sorted[start])
-            end++;
-        if (end - start > *times || (end - start == *times && sorted[start] == values[0])) {
-            *times = end - start;
-            best = sorted[start];
+/* What is unknown differs from nothing. */
+static void compare_column(struct survey *survey, const char *name, enum peers peers) {
+    const struct column *column = column_named(&rank_format, name);
+    struct text value = {0};
+    for (size_t i = 0; i < survey->hosts.count; i++) {
+        const struct rank_host *host = &survey->hosts.items[i];
+        for (size_t seat = 0; seat < host->count; seat++) {
+            text_clear(&value);
+            column_format(column, host->ranks[seat], &value);
+            if (value.length)
+                cast_vote(survey, host, seat, peers, intern(value.bytes));
         }
     }
-    free(sorted);
-    return best;
+    text_free(&value);
+    count_votes(survey, name);
 }
 
-/* A difference proves no fault, so it names nobody under `host` or `rank`. */
-static void report_difference(const char *name, const char *const *values,
-                              const struct rank_record *ranks, size_t count,
-                              struct ledger *ledger) {
-    size_t usual_count;
-    const char *usual = most_common(values, count, &usual_count);
-    if (usual_count == count)
-        return;
-    struct text odd_ranks = {0}, odd_hosts = {0};
-    const char *odd = NULL;
-    const char *last_host = NULL;
-    for (size_t i = 0, named = 0, hosts = 0; i < count; i++) {
-        if (values[i] == usual)
-            continue;
-        odd = named ? odd : values[i];
-        if (named++ < MOST_NAMED)
-            text_add_item(&odd_ranks, ",", "%" PRId64, ranks[i].rank);
-        if (ranks[i].host != last_host && hosts++ < MOST_NAMED)
-            text_add_item(&odd_hosts, ",", "%s", as_word(ranks[i].host));
-        last_host = ranks[i].host;
+static bool is_among(const char *name, const char *const *patterns) {
+    while (*patterns && fnmatch(*patterns, name, 0) != 0)
+        patterns++;
+    return *patterns;
+}
+
+static bool varies_within_a_host(const struct rank_hosts *hosts, const char *name) {
+    for (size_t i = 0; i < hosts->count; i++) {
+        const struct rank_host *host = &hosts->items[i];
+        const char *first = settings_value(host->ranks[0]->settings, name);
+        for (size_t seat = 1; seat < host->count; seat++)
+            if (settings_value(host->ranks[seat]->settings, name) != first)
+                return true;
     }
-    struct finding finding = {.kind = "config_drift"};
-    finding_add(&finding, "variable=%s differing=%zu odd_ranks=%s", as_word(name),
-                count - usual_count, text_string(&odd_ranks));
-    finding_add(&finding, "odd_hosts=%s", text_string(&odd_hosts));
-    finding_add(&finding, "odd_value=%s usual_value=%s", as_word(odd ? odd : ""),
-                as_word(usual ? usual : ""));
-    finding_say(&finding, "Warning: %s is %s at rank %s (%s), and %s at %zu other rank(s).", name,
-                odd ? odd : "not set", text_string(&odd_ranks), text_string(&odd_hosts),
-                usual ? usual : "not set", usual_count);
-    ledger_add_finding(ledger, &finding);
-    text_free(&odd_ranks);
-    text_free(&odd_hosts);
-}
-
-static bool is_among(const char *name, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
     return false;
 }
 
-static void report_settings(const struct rank_record *ranks, size_t count, const char **values,
-                            struct ledger *ledger) {
-    const char **seen = NULL;
-    size_t seen_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!ranks[i].settings || (i > 0 && ranks[i].settings == ranks[0].settings))
-            continue;
-        for (const char *at = ranks[i].settings; *at; at = next_setting(at)) {
-            const char *name = intern_format("%.*s", (int)strcspn(at, "= "), at);
-            if (is_among(name, seen, seen_count) || is_among(name, personal, COUNT_OF(personal)))
-                continue;
-            seen = grow_array(seen, seen_count, sizeof *seen);
-            seen[seen_count++] = name;
-            for (size_t rank = 0; rank < count; rank++)
-                values[rank] = rank && ranks[rank].settings == ranks[rank - 1].settings
-                                   ? values[rank - 1]
-                                   : value_in(ranks[rank].settings, name);
-            report_difference(name, values, ranks, count, ledger);
-        }
+static void compare_setting(struct survey *survey, const char *name) {
+    bool per_rank = is_among(name, choosing_nics) && varies_within_a_host(&survey->hosts, name);
+    for (size_t i = 0; i < survey->hosts.count; i++) {
+        const struct rank_host *host = &survey->hosts.items[i];
+        for (size_t seat = 0; seat < host->count; seat++)
+            cast_vote(survey, host, seat, per_rank ? SAME_SEAT : EVERYONE,
+                      settings_value(host->ranks[seat]->settings, name));
     }
-    free(seen);
+    count_votes(survey, name);
 }
 
-void drift_report(const struct rank_record *ranks, size_t count, struct ledger *ledger) {
-    static const char *const columns[] = {"mpi_version", "backend_versions", "driver_version",
-                                          "gpu"};
-    const char **values = allocate_array(count, sizeof *values);
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        const struct column *column = column_named(&rank_format, columns[i]);
-        for (size_t rank = 0; rank < count; rank++)
-            values[rank] = *(const char *const *)column_member(column, &ranks[rank]);
-        report_difference(columns[i], values, ranks, count, ledger);
+static int alphabetical(const void *left, const void *right) {
+    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+    return a == b ? 0 : strcmp(a, b);
+}
+
+/* Returns how many are left. */
+static size_t sort_without_repeats(const char **texts, size_t count) {
+    size_t kept = 0;
+    qsort(texts, count, sizeof *texts, alphabetical);
+    for (size_t i = 0; i < count; i++)
+        if (!kept || alphabetical(&texts[kept - 1], &texts[i]) != 0)
+            texts[kept++] = texts[i];
+    return kept;
+}
+
+/* Adds the names of the variables that `others` lacks, or has otherwise. */
+static void add_differing(const char *settings, const char *others, const char ***names,
+                          size_t *count) {
+    for (struct setting setting; settings_take(&settings, &setting);) {
+        if (settings_value(others, setting.name) == setting.value)
+            continue;
+        *names = grow_array(*names, *count, sizeof **names);
+        (*names)[(*count)++] = setting.name;
     }
-    report_settings(ranks, count, values, ledger);
-    free(values);
+}
+
+static void compare_settings(struct survey *survey, const struct rank_record *ranks, size_t count) {
+    const char **variants = allocate_array(count, sizeof *variants);
+    for (size_t i = 0; i < count; i++)
+        variants[i] = ranks[i].settings ? ranks[i].settings : "";
+    size_t variant_count = sort_without_repeats(variants, count);
+    const char **names = NULL;
+    size_t name_count = 0;
+    for (size_t i = 1; i < variant_count; i++) {
+        add_differing(variants[i], variants[i - 1], &names, &name_count);
+        add_differing(variants[i - 1], variants[i], &names, &name_count);
+    }
+    name_count = names ? sort_without_repeats(names, name_count) : 0;
+    for (size_t i = 0; i < name_count && survey->finding_count < MOST_FINDINGS; i++)
+        if (!is_among(names[i], personal))
+            compare_setting(survey, names[i]);
+    free(names);
+    free(variants);
+}
+
+struct finding *drift_find(const struct rank_record *ranks, size_t count, size_t *finding_count) {
+    struct survey survey = {.hosts = rank_hosts_of(ranks, count),
+                            .votes = allocate_array(count, sizeof(struct vote))};
+    for (size_t i = 0; i < COUNT_OF(compared); i++)
+        compare_column(&survey, compared[i].column, compared[i].peers);
+    compare_settings(&survey, ranks, count);
+    rank_hosts_free(&survey.hosts);
+    free(survey.votes);
+    *finding_count = survey.finding_count;
+    return survey.findings;
 }

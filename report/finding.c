@@ -36,12 +36,20 @@ void finding_add_lines(const struct finding *finding, struct text *text) {
              finding->message);
 }
 
-void text_add_word(struct text *text, const char *string) {
+static void add_encoded(struct text *text, const char *string, const char *special) {
     for (const char *at = string; *at; at++)
-        if ((unsigned char)*at <= ' ' || *at == ',' || *at == '%')
+        if ((unsigned char)*at <= ' ' || strchr(special, *at))
             text_add(text, "%%%02X", (unsigned char)*at);
         else
             text_add_bytes(text, at, 1);
+}
+
+void text_add_word(struct text *text, const char *string) {
+    add_encoded(text, string, "%,");
+}
+
+void text_add_words(struct text *text, const char *list) {
+    add_encoded(text, list, "%");
 }
 
 const char *as_word(const char *string) {

@@ -24,6 +24,8 @@ void finding_add_lines(const struct finding *finding, struct text *text);
 
 /* Users' text as a value: spaces, commas, control characters and % become %XX. */
 void text_add_word(struct text *text, const char *string);
+/* The same, but its commas stay. */
+void text_add_words(struct text *text, const char *list);
 const char *as_word(const char *string);
 const char *from_word(const char *word, size_t length);
 

@@ -22,7 +22,9 @@
     INTEGER(group) INTEGER(host_first_rank) INTEGER(pid) INTEGER(cpu_count) INTEGER(gpu_index) \
     TEXT(gpu_numa) INTEGER(nvlinks) INTEGER(pcie_width) INTEGER(pcie_max_width) \
     INTEGER(pcie_max_generation) INTEGER(host_gpus) INTEGER(host_nics) TEXT(collmark_version) \
-    TEXT(mpi_version) TEXT(backend_versions) TEXT(driver_version) TEXT(settings)
+    TEXT(mpi_version) TEXT(backend_versions) TEXT(driver_version) TEXT(settings) \
+    TEXT(nic_kind) TEXT(gpu_throttle) INTEGER(gpu_ecc_errors) TEXT(nic_numa) \
+    INTEGER(nic_pcie_width) INTEGER(nic_pcie_max_width) TEXT(host_nic_links) TEXT(cores)
 // clang-format on
 
 struct result {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/files.h"
+#include "core/simulation.h"
 
 enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
 
@@ -18,7 +19,7 @@ struct machine *machine_load(void) {
     static const char *const slow_components[] = {"cuda", "nvml",      "opencl",
                                                   "gl",   "levelzero", "rsmi"};
     hwloc_topology_t topology;
-    if (hwloc_topology_init(&topology) != 0)
+    if (SIMULATED || hwloc_topology_init(&topology) != 0)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(slow_components); i++)
         hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
