@@ -16,7 +16,8 @@ static status parse_gate(const char *text, struct gate *gate) {
                     gate->on_bandwidth ? "GBPS, such as 1G:400" : "US, such as 8:25");
     const char *size = intern_format("%.*s", (int)(colon - text), text);
     gate->at_peak = strcasecmp(size, "peak") == 0;
-    if (!gate->at_peak)
+    gate->on_pass = strcasecmp(size, "pass") == 0;
+    if (!gate->at_peak && !gate->on_pass)
         TRY(parse_size(size, &gate->size));
     return parse_real(colon + 1, 1e-9, 1e12, &gate->value);
 }
@@ -41,6 +42,8 @@ status gates_parse(struct gates *gates, const struct option_texts *least_bandwid
 }
 
 bool gate_applies(const struct gate *gate, const struct result *result, size_t asked_size) {
+    if (gate->on_pass)
+        return strcmp(result->collective, PASS_ROW) == 0;
     return !gate->at_peak && !result_is_empty(result) &&
            (gate->size == asked_size || (int64_t)gate->size == result->size_bytes);
 }
@@ -48,9 +51,13 @@ bool gate_applies(const struct gate *gate, const struct result *result, size_t a
 struct limit gate_limit(const struct gate *gate, const struct result *result) {
     if (!gate->on_bandwidth)
         return (struct limit){gate->value, gate->typed};
-    struct bandwidth in_a_microsecond = collective_bandwidth(
-        collective_named(result->collective), (int)result->ranks, (size_t)result->size_bytes, 1e-6);
-    return (struct limit){in_a_microsecond.bus / gate->value, gate->typed};
+    const struct collective *collective = collective_named(result->collective);
+    /* A replay's pass and its sends have no formula, so their own figures tell. */
+    double in_a_microsecond = collective ? collective_bandwidth(collective, (int)result->ranks,
+                                                                (size_t)result->size_bytes, 1e-6)
+                                               .bus
+                                         : result->busbw_GBps * result->time_us;
+    return (struct limit){in_a_microsecond / gate->value, gate->typed};
 }
 
 struct limit gates_limit(const struct gates *gates, const struct result *result,
@@ -81,8 +88,8 @@ enum judgement judge_times(const double *times_us, size_t count, double limit_us
 }
 
 struct finding slow_finding(const struct result *result, struct limit limit, size_t repeats) {
-    struct result at_limit = *result;
-    result_set_time(&at_limit, limit.time_us);
+    double least_busbw =
+        limit.time_us > 0 ? result->busbw_GBps * result->time_us / limit.time_us : 0;
     struct finding finding = {.kind = "too_slow"};
     struct text subject = {0};
     result_add_subject(result, &subject);
@@ -96,6 +103,6 @@ struct finding slow_finding(const struct result *result, struct limit limit, siz
                 "%s of %s took %.2f us (busbw %.4f GB/s), the median of %zu runs; %s allows %.2f "
                 "us (%.4f GB/s).",
                 result->collective, format_size((double)result->size_bytes).text, result->time_us,
-                result->busbw_GBps, repeats, limit.gate, limit.time_us, at_limit.busbw_GBps);
+                result->busbw_GBps, repeats, limit.gate, limit.time_us, least_busbw);
     return finding;
 }

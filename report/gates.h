@@ -7,10 +7,14 @@
 #include "report/baseline.h"
 #include "report/finding.h"
 
+/* The `collective` of the row for a replay's whole pass. */
+#define PASS_ROW "replay"
+
 struct gate {
     const char *typed; /* "--min-busbw 1G:400" */
     bool on_bandwidth; /* else on latency */
     bool at_peak;      /* for a sweep's best row, and not for a size */
+    bool on_pass;      /* for a replay's whole pass */
     size_t size;
     double value; /* GB/s or microseconds */
 };

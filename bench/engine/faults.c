@@ -48,8 +48,7 @@ struct finding fault_finding(const struct engine *engine, const struct result *r
         [DAMAGE_OVERRUN] = {"overrun", "element(s) overwritten where no result belongs"},
         [DAMAGE_INPUT_CHANGED] = {"input_changed", "element(s) of its input changed"},
     };
-    if (damage == DAMAGE_WRONG_VALUE &&
-        collective_named(result->collective)->kind == COLLMARK_BARRIER)
+    if (damage == DAMAGE_WRONG_VALUE && collective_named(result->collective) == &barrier_collective)
         return barrier_finding(engine, result, rank, fault);
 
     struct finding finding = start_finding(engine, result, damages[damage].kind, rank, fault);

@@ -70,19 +70,6 @@ static const struct option timing_options[] = {
           "Stop repeating a row for its precision after this long.")},
 };
 
-static const struct option gate_options[] = {
-    {FLAG(0, "min-busbw", "SIZE:GBPS", TEXTS, least_bandwidths, NULL,
-          "Fail rows of this size whose busbw is lower; peak stands for a sweep's best row. It may "
-          "be repeated.")},
-    {FLAG(0, "max-latency", "SIZE:US", TEXTS, most_latencies, NULL,
-          "Likewise for rows that take longer.")},
-    {FLAG(0, "baseline", "FILE", TEXT, baseline, NULL,
-          "Fail rows that are slower than the median of the matching ok rows in this CSV file.")},
-    {FLAG(0, "tolerance", "PCT", REAL, tolerance, "10",
-          "The share of the baseline's speed that a row may lack."),
-     BETWEEN(0, 99)},
-};
-
 static const struct option table_options[] = {
     {FLAG('C', "report_cputime", "0|1", INTEGER, cpu_time, "0",
           "Show rank 0's time to submit, in place of the time to complete."),
@@ -124,7 +111,7 @@ void perf_declare(void *self, struct command_line *line) {
     struct perf_options *options = &((struct perf *)self)->options;
     options_add(line, OPTION_GROUP("The sweep", sweep_options, options));
     options_add(line, OPTION_GROUP("Timing and checking", timing_options, options));
-    options_add(line, OPTION_GROUP("Gates", gate_options, options));
+    options_add(line, gate_option_group(&options->gates));
     options_add(line, OPTION_GROUP("The table", table_options, options));
     options_add(line, OPTION_GROUP("GPUs", gpu_options, options));
 }

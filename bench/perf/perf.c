@@ -33,15 +33,6 @@ static status drop_unfit_backends(struct perf *perf) {
     return COLLMARK_OK;
 }
 
-static status read_baseline(struct perf *perf) {
-    if (!perf->options.baseline || !is_first_process(perf->run))
-        return COLLMARK_OK;
-    TRY(baseline_read(&perf->gates.baseline, perf->options.baseline));
-    if (perf->gates.baseline.warning)
-        print_warning(perf->run, "%s", perf->gates.baseline.warning);
-    return COLLMARK_OK;
-}
-
 /* A gate whose rows were all skipped has shown nothing, and must not pass. */
 static status check_gates_were_used(struct perf *perf, const char *backend) {
     if (!is_first_process(perf->run))
@@ -50,7 +41,7 @@ static status check_gates_were_used(struct perf *perf, const char *backend) {
         if (!perf->gate_used[i])
             return FAIL(COLLMARK_UNSUPPORTED, "%s matches no row that %s could run",
                         perf->gates.items[i].typed, backend);
-    if (perf->options.baseline && !perf->held_to_baseline)
+    if (perf->options.gates.baseline && !perf->held_to_baseline)
         return FAIL(COLLMARK_UNSUPPORTED, "the baseline matches no row that %s could run", backend);
     if (perf->ungated)
         print_warning(perf->run,
@@ -94,7 +85,7 @@ static status run_perf(void *self, struct run *run) {
     const struct job *job = &run->job;
     if (collective_is(perf->collective, MOVES_NO_DATA))
         perf->options.min_bytes = perf->options.max_bytes = 0;
-    TRY(job_agree(job, read_baseline(perf)));
+    TRY(gate_options_read_baseline(&perf->options.gates, run, &perf->gates));
     TRY(select_backends(run, false, &perf->selection));
     bool on_gpus = run->options.device == DEVICE_CUDA || perf->selection.needs_cuda;
     const struct device_driver *driver = on_gpus ? &cuda_driver : &host_driver;

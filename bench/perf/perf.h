@@ -2,6 +2,7 @@
 #ifndef BENCH_PERF_PERF_H
 #define BENCH_PERF_PERF_H
 
+#include "bench/gate_options.h"
 #include "bench/roster.h"
 #include "report/comparison.h"
 #include "report/gates.h"
@@ -22,9 +23,8 @@ struct perf_options {
     int device_implementation, device_blocks;
     int cpu_time, timestamps, memory_report;
     const char *nccl_json;
-    struct option_texts least_bandwidths, most_latencies;
-    const char *baseline;
-    double tolerance, precision, row_time;
+    struct gate_options gates;
+    double precision, row_time;
 };
 
 /* nccl-tests' environment variables. */

@@ -126,7 +126,7 @@ static status check_gates(const struct perf *perf, const struct test_case *serie
                         gate->size > perf->fitting_bytes && gate->size <= perf->options.max_bytes
                             ? "that size does not fit in memory"
                             : "the sweep has no such size, or it rounds to nothing");
-    if (perf->options.baseline && !meets_a_row(perf, NULL, series, count, &last))
+    if (perf->options.gates.baseline && !meets_a_row(perf, NULL, series, count, &last))
         return baseline_refusal(&gates->baseline, &last);
     return COLLMARK_OK;
 }

@@ -61,7 +61,7 @@ static struct history *start_histories(struct perf *perf, const struct measureme
                                       : gates_limit(&perf->gates, result, asked_bytes);
         for (size_t gate = 0; gate < perf->gates.count; gate++)
             perf->gate_used[gate] |= gate_applies(&perf->gates.items[gate], result, asked_bytes);
-        if (own.gate || !perf->options.baseline || result_is_empty(result))
+        if (own.gate || !perf->options.gates.baseline || result_is_empty(result))
             continue;
         bool matched = !isnan(baseline_time(&perf->gates.baseline, result));
         ++*(matched ? &perf->held_to_baseline : &perf->ungated);
@@ -143,7 +143,8 @@ status measure_half(struct perf *perf, const struct test_case *test, size_t aske
     const struct perf_options *options = &perf->options;
     double start = clock_seconds();
     TRY(measure_once(perf, test, &options->method, measurement));
-    if (measurement->skipped || !(perf->gates.count || options->baseline || options->precision > 0))
+    if (measurement->skipped ||
+        !(perf->gates.count || options->gates.baseline || options->precision > 0))
         return COLLMARK_OK;
     struct history *histories =
         measurement->groups ? start_histories(perf, measurement, asked_bytes, own) : NULL;

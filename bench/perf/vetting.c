@@ -1,24 +1,11 @@
-/* A flag that cannot apply is refused with the reason. Its default is always accepted. */
+/* Which flags go together, and with which backends. */
 #include <stdlib.h>
 
+#include "bench/flag_rules.h"
 #include "bench/perf/perf.h"
 #include "bench/type_options.h"
 
 enum { MOST_SAMPLES = 10000000 };
-
-struct rule {
-    const char *flag;
-    bool applies;
-    const char *reason;
-};
-
-static status apply_rules(const struct command_line *line, const struct rule *rules, size_t count) {
-    for (const struct rule *rule = rules; rule < rules + count; rule++)
-        if (!rule->applies && option_changed(line, rule->flag))
-            return FAIL(COLLMARK_BAD_USAGE, "%s cannot apply: %s", option_label(line, rule->flag),
-                        rule->reason);
-    return COLLMARK_OK;
-}
 
 static status vet_combinations(const struct perf *perf, const struct run *run) {
     const struct perf_options *options = &perf->options;
@@ -28,7 +15,7 @@ static status vet_combinations(const struct perf *perf, const struct run *run) {
     bool graphs = method->graph_launches > 0;
     bool every_reduction = options->reductions == (1u << COMMON_REDUCTION_COUNT) - 1;
     const char *name = collective->name;
-    const struct rule rules[] = {
+    const struct flag_rule rules[] = {
         {"device_implementation", false,
          "it selects nccl-tests' own kernels, and collmark tests only the library's"},
         {"device_cta_count", false,
@@ -55,13 +42,12 @@ static status vet_combinations(const struct perf *perf, const struct run *run) {
          intern_format("at most %d iterations can be timed one by one", MOST_SAMPLES)},
         {"overlap", options->call != COLLMARK_BLOCKING, "nothing can overlap a blocking call"},
         {"duration", !option_changed(&run->line, "run_cycles"), "-N also says how long to run"},
-        {"tolerance", options->baseline, "there is no --baseline"},
         {"precision", options->precision > 0, "it must be above 0"},
         {"row-time", options->precision > 0, "there is no --precision"},
         {"stepbytes", options->step_bytes > 0 || options->step_factor > 1,
          "a step of 0 would never end"},
     };
-    return apply_rules(&run->line, rules, COUNT_OF(rules));
+    return apply_flag_rules(&run->line, rules, COUNT_OF(rules));
 }
 
 status perf_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
@@ -70,7 +56,7 @@ status perf_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
     struct perf_options *options = &perf->options;
     perf->run = run;
     files[0] = (struct file_use){"-J", options->nccl_json, true};
-    files[1] = (struct file_use){"--baseline", options->baseline, false};
+    files[1] = (struct file_use){"--baseline", options->gates.baseline, false};
     files[2] = (struct file_use){"NCCL_TESTS_ALLTOALLV_MATRIX_FILE",
                                  getenv("NCCL_TESTS_ALLTOALLV_MATRIX_FILE"), false};
     TRY(environment_read(perf, shared));
@@ -83,10 +69,9 @@ status perf_vet(void *self, struct run *run, struct file_use files[MOST_FILES],
         options->call = COLLMARK_NONBLOCKING;
     options->method.process_samples = options->nccl_json && options->method.per_iteration;
     options->tuning.most_peers = perf->collective->most_peers;
-    perf->gates.tolerance_percent = options->tolerance;
     TRY(vet_combinations(perf, run));
     TRY(check_backend_list(run->options.backends));
-    return gates_parse(&perf->gates, &options->least_bandwidths, &options->most_latencies);
+    return gate_options_vet(&options->gates, &run->line, &perf->gates);
 }
 
 status perf_vet_backends(const struct perf *perf, const struct device_driver *driver) {
@@ -96,7 +81,7 @@ status perf_vet_backends(const struct perf *perf, const struct device_driver *dr
         bool tunable = backend->capabilities & COLLMARK_NEEDS_CUDA;
         const char *for_nccl =
             intern_format("it is for NCCL, and not for the %s backend", backend->name);
-        const struct rule rules[] = {
+        const struct flag_rule rules[] = {
             {"cudagraph", backend->capabilities & COLLMARK_STREAM_ORDERED, for_nccl},
             {"parallel_init", tunable, for_nccl},
             {"local_register", tunable, for_nccl},
@@ -106,7 +91,7 @@ status perf_vet_backends(const struct perf *perf, const struct device_driver *dr
             {"run_cycles", perf->options.cycles > 0 || i == 0,
              "the second backend would never run; use --duration"},
         };
-        TRY(apply_rules(&perf->run->line, rules, COUNT_OF(rules)));
+        TRY(apply_flag_rules(&perf->run->line, rules, COUNT_OF(rules)));
     }
     return COLLMARK_OK;
 }

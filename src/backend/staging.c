@@ -31,6 +31,7 @@ struct staging {
     struct device *device;
     int ranks, rank;
     struct mirror *mirrors[MOST_MIRRORS];
+    bool shares_none;
     size_t prepared;
     struct staged *first, *last;
 };
@@ -40,7 +41,7 @@ static status take_mirror(struct staging *staging, size_t bytes, bool alone,
     size_t turns = alone || bytes > STAGING_BUDGET ? 1 : STAGING_BUDGET / bytes;
     struct mirror **place =
         &staging->mirrors[staging->prepared++ % (turns < MOST_MIRRORS ? turns : MOST_MIRRORS)];
-    if (!*place || (*place)->bytes < bytes) {
+    if (!*place || (*place)->bytes < bytes || (staging->shares_none && !alone)) {
         void *memory;
         TRY(staging->device->driver->allocate(staging->device, SPACE_PINNED_HOST, bytes, &memory));
         *place = allocate_array(1, sizeof **place);
@@ -220,6 +221,10 @@ struct endpoint staging_create(struct endpoint inner, const struct collmark_setu
     *staging = (struct staging){
         .inner = inner, .device = device, .ranks = setup->ranks, .rank = setup->rank};
     return (struct endpoint){&staging_backend, staging, inner.capabilities};
+}
+
+void staging_share_no_mirrors(const struct endpoint *staging) {
+    ((struct staging *)staging->context)->shares_none = true;
 }
 
 void staging_destroy(struct endpoint *staging) {

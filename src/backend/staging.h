@@ -12,6 +12,9 @@ enum { STAGING_BUDGET = 128 << 20 };
 /* `inner` runs the operations, in host memory. */
 struct endpoint staging_create(struct endpoint inner, const struct collmark_setup *setup,
                                struct device *device);
+/* From now on each operation that does not block has pinned memory of its own, whatever the budget,
+ * so that submit() never waits for an earlier one. */
+void staging_share_no_mirrors(const struct endpoint *staging);
 void staging_destroy(struct endpoint *staging);
 
 #endif
