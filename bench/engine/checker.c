@@ -58,11 +58,15 @@ status checker_load(struct checker *checker, struct layout *layout, const struct
     return device->driver->synchronise(device);
 }
 
-status checker_start_fill(struct checker *checker, uint64_t first_operation, size_t slots) {
+void checker_aim(struct checker *checker, uint64_t first_operation, size_t slots) {
     for (size_t i = 0; i < COUNT_OF(checker->passes); i++) {
         checker->passes[i].first_operation = first_operation;
         checker->passes[i].slots = slots;
     }
+}
+
+status checker_start_fill(struct checker *checker, uint64_t first_operation, size_t slots) {
+    checker_aim(checker, first_operation, slots);
     return checker->device->driver->launch(checker->device, KERNEL_FILL,
                                            &checker->passes[KERNEL_FILL]);
 }

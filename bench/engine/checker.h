@@ -26,12 +26,22 @@ struct checker {
     struct fault faults[DAMAGE_KINDS];
 };
 
+static inline uint64_t faults_total(const struct fault faults[DAMAGE_KINDS]) {
+    uint64_t elements = 0;
+    for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++)
+        elements += faults[damage].elements;
+    return elements;
+}
+
 status checker_create(struct checker *checker, struct device *device);
 status checker_destroy(struct checker *checker);
 
 /* Starts a case. The layout must last as long as it. */
 status checker_load(struct checker *checker, struct layout *layout, const struct recipe *recipe,
                     uint64_t seed);
+
+/* For slots that were filled under an earlier load: makes them the ones that a check covers. */
+void checker_aim(struct checker *checker, uint64_t first_operation, size_t slots);
 
 /* These only queue their work, so that several GPUs do theirs at once. A check covers the slots
  * of the last fill, and checker_finish_check() waits for it. */

@@ -18,6 +18,34 @@ struct walk {
     size_t scratch_end;    /* nothing from 0 to here is checked */
 };
 
+struct collmark_operation operation_of(const struct test_case *test, const struct shape *shape,
+                                       enum collmark_memory memory, int local_rank) {
+    return (struct collmark_operation){
+        .kind = test->collective->kind,
+        .type = test->type,
+        .reduction = test->reduction,
+        .call = test->call,
+        .layout = test->layout,
+        .memory = memory,
+        .local_rank = local_rank,
+        .root = test->root,
+        .destination = shape->destination,
+        .source = shape->source,
+        .in_place = test->in_place,
+        .element_size = type_size(test->type),
+        .count = shape->count,
+        .send_counts = shape->sides[SIDE_SEND].counts,
+        .send_offsets = shape->sides[SIDE_SEND].offsets,
+        .receive_counts = shape->sides[SIDE_RECEIVE].counts,
+        .receive_offsets = shape->sides[SIDE_RECEIVE].offsets,
+    };
+}
+
+bool output_is_scratch(const struct test_case *test, unsigned traits, int rank) {
+    return traits & COLLMARK_SCRATCH_OUTPUT && test->collective->kind == COLLMARK_REDUCE &&
+           rank != test->root;
+}
+
 size_t slot_stride(size_t bytes, size_t shift) {
     return (bytes + shift + 2 * (size_t)SLOT_ALIGNMENT - 1) / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
 }

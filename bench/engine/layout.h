@@ -3,7 +3,7 @@
 #ifndef BENCH_ENGINE_LAYOUT_H
 #define BENCH_ENGINE_LAYOUT_H
 
-#include "collectives/shape.h"
+#include "bench/engine/engine.h"
 
 /* Data starts at a multiple of this, before -u shifts it. Half of it lies before each buffer as a
  * guard, and at least half after. */
@@ -36,6 +36,11 @@ struct layout {
     struct region_list fill, check;
     struct origin *origins; /* for `check` */
 };
+
+/* The case as a backend takes it at one rank, still without its buffers. */
+struct collmark_operation operation_of(const struct test_case *test, const struct shape *shape,
+                                       enum collmark_memory memory, int local_rank);
+bool output_is_scratch(const struct test_case *test, unsigned traits, int rank);
 
 size_t slot_stride(size_t bytes, size_t shift);
 bool side_is_listed(const struct shape *shape, enum side side, bool lists);

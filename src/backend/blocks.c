@@ -37,7 +37,7 @@ bool side_is_used(const struct collmark_operation *operation, enum direction sid
     case COLLMARK_RECEIVE:
         return side == OUTPUT;
     case COLLMARK_PINGPONG:
-        return operation->destination >= 0;
+        return (side == INPUT ? operation->destination : operation->source) >= 0;
     default:
         return operation->kind != COLLMARK_BARRIER;
     }

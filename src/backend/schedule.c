@@ -152,11 +152,15 @@ static void build_hypercube(struct builder *builder) {
 }
 
 static void build_pingpong(struct builder *builder) {
-    int partner = builder->operation->destination;
-    for (int leg = 0; partner >= 0 && leg < 2; leg++) {
-        bool sends = (builder->rank < partner) == (leg == 0);
-        add_message(builder, sends ? COLLMARK_SEND : COLLMARK_RECEIVE, partner,
-                    block_of(builder->operation, sends ? INPUT : OUTPUT, 0));
+    const struct collmark_operation *operation = builder->operation;
+    int partner =
+        operation->destination > operation->source ? operation->destination : operation->source;
+    for (int leg = 0; leg < 2; leg++) {
+        enum direction side = (builder->rank < partner) == (leg == 0) ? INPUT : OUTPUT;
+        if (!side_is_used(operation, side, builder->rank))
+            continue;
+        add_message(builder, side == INPUT ? COLLMARK_SEND : COLLMARK_RECEIVE, partner,
+                    block_of(operation, side, 0));
         end_round(builder);
     }
 }

@@ -83,7 +83,9 @@ enum collmark_kind {
     COLLMARK_RECEIVE,   /* 1 from `source` */
     COLLMARK_SENDRECV,  /* both at once; the peers may be this rank */
     COLLMARK_HYPERCUBE, /* all_gather by recursive doubling; collmark composes it */
-    COLLMARK_PINGPONG,  /* a message to `destination` and its answer; collmark composes it */
+    /* A message to `destination` and its answer; a peer of -1 leaves that leg out. collmark
+     * composes it. */
+    COLLMARK_PINGPONG,
 };
 
 enum collmark_call { COLLMARK_BLOCKING, COLLMARK_NONBLOCKING, COLLMARK_PERSISTENT };
