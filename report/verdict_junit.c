@@ -2,25 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/markup.h"
 #include "report/verdict.h"
-
-static void add_escaped(struct text *xml, const char *string) {
-    struct text valid = {0};
-    text_add_valid_utf8(&valid, string ? string : "");
-    for (const char *at = text_string(&valid); *at; at++) {
-        /* XML 1.0 has no way to write U+FFFE, U+FFFF or most control characters. */
-        bool noncharacter =
-            strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0;
-        if (strchr("<>&\"'\t\n\r", *at))
-            text_add(xml, "&#%d;", *at);
-        else if ((unsigned char)*at < ' ' || noncharacter)
-            text_add(xml, "\xef\xbf\xbd");
-        else
-            text_add_bytes(xml, at, 1);
-        at += noncharacter ? 2 : 0;
-    }
-    text_free(&valid);
-}
 
 struct suite {
     struct text cases;
@@ -33,9 +16,9 @@ static void add_case(struct suite *suite, const char *group, const char *name, d
     struct text *xml = &suite->cases;
     suite->tests++;
     text_add(xml, "<testcase classname=\"");
-    add_escaped(xml, group);
+    text_add_markup(xml, group);
     text_add(xml, "\" name=\"");
-    add_escaped(xml, name);
+    text_add_markup(xml, name);
     text_add(xml, "\" time=\"%.6f\"", isfinite(seconds) ? seconds : 0);
     if (!element) {
         text_add(xml, "/>\n");
@@ -43,9 +26,9 @@ static void add_case(struct suite *suite, const char *group, const char *name, d
     }
     ++*(*element == 'f' ? &suite->failures : *element == 'e' ? &suite->errors : &suite->skipped);
     text_add(xml, "><%s message=\"", element);
-    add_escaped(xml, message);
+    text_add_markup(xml, message);
     text_add(xml, "\">");
-    add_escaped(xml, details);
+    text_add_markup(xml, details);
     text_add(xml, "</%s></testcase>\n", element);
 }
 
@@ -98,11 +81,11 @@ void verdict_add_junit(const struct verdict *verdict, struct text *xml) {
              verdict->error, findings.bytes);
 
     text_add(xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n<testsuite name=\"");
-    add_escaped(xml, verdict->program);
+    text_add_markup(xml, verdict->program);
     text_add(xml,
              "\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n%s<system-err>",
              suite.tests, suite.failures, suite.errors, suite.skipped, suite.cases.bytes);
-    add_escaped(xml, findings.bytes);
+    text_add_markup(xml, findings.bytes);
     text_add(xml, "</system-err>\n</testsuite>\n</testsuites>\n");
     text_free(&findings);
     text_free(&suite.cases);
