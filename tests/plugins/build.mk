@@ -1,7 +1,7 @@
 # The driver lies beside tests/matrix, from where it finds the shipped plug-ins.
 PLUGIN_TESTS := $(BUILDDIR)/tests
 PLUGIN_FLAWS := no_symbol future_abi no_size incomplete
-TEST_BUILDS += $(PLUGIN_TESTS)/driver $(PLUGIN_TESTS)/libfaulty.so \
+TEST_BUILDS += $(PLUGIN_TESTS)/driver $(PLUGIN_TESTS)/libfaulty.so $(PLUGIN_TESTS)/libqueueing.so \
                $(PLUGIN_FLAWS:%=$(PLUGIN_TESTS)/libmalformed-%.so)
 COMPILE_PLUGIN = mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) -shared -fPIC $< $(LDFLAGS) -o $@
 
@@ -10,7 +10,8 @@ $(PLUGIN_TESTS)/driver: $(OBJ)/tests/plugins/driver.o $(OBJ)/tests/plugins/scena
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) $^ $(LDFLAGS) $(LIBS) -o $@
 
-$(PLUGIN_TESTS)/libfaulty.so: tests/plugins/faulty.c src/include/collmark/backend.h $(SETTINGS)
+$(PLUGIN_TESTS)/libfaulty.so $(PLUGIN_TESTS)/libqueueing.so: $(PLUGIN_TESTS)/lib%.so: \
+    tests/plugins/%.c src/include/collmark/backend.h $(SETTINGS)
 	@echo "  CC  $<"
 	@$(COMPILE_PLUGIN) -ldl
 

@@ -1,0 +1,59 @@
+/* Sorts a stream's operations into the kinds that get a row each. */
+#include <stdlib.h>
+
+#include "bench/replay/replay.h"
+#include "core/progress.h"
+
+/* Beyond this, sizes within a power of two share a row. */
+enum { MOST_EXACT_KINDS = 1024 };
+
+static bool sort_forms(struct replay *replay, bool exact) {
+    const struct stream *stream = &replay->stream;
+    struct catalogue keys = {0};
+    for (uint32_t i = 0; i < stream->forms.count && !(exact && keys.count > MOST_EXACT_KINDS);
+         i++) {
+        const struct form *form = catalogue_item(&stream->forms, i, NULL);
+        if (form->op == OP_SYNC)
+            continue;
+        uint64_t size = form_size(stream, form);
+        uint64_t key[] = {form->op, form->type, form->reduction, (uint64_t)form_ranks(stream, form),
+                          exact || !size ? size : 64 - (uint64_t)__builtin_clzll(size)};
+        replay->kind_of_form[i] = catalogue_add(&keys, key, sizeof key);
+        note_progress();
+    }
+    replay->kind_count = keys.count;
+    catalogue_free(&keys);
+    return replay->kind_count <= MOST_EXACT_KINDS;
+}
+
+static void count_in(struct kind *kind, const struct form *form, size_t bytes, size_t operations) {
+    int root = collective_is(form_collective(form), ROOTED) ? (int)form->root : -1;
+    if (!kind->example)
+        *kind = (struct kind){.example = form, .least_bytes = bytes, .root = root};
+    kind->least_bytes = bytes < kind->least_bytes ? bytes : kind->least_bytes;
+    kind->most_bytes = bytes > kind->most_bytes ? bytes : kind->most_bytes;
+    kind->bytes += (double)bytes * (double)operations;
+    kind->operations += operations;
+    if (kind->root != root)
+        kind->root = -1;
+}
+
+void kinds_find(struct replay *replay) {
+    const struct stream *stream = &replay->stream;
+    replay->kind_of_form = allocate_array(stream->forms.count, sizeof *replay->kind_of_form);
+    if (!sort_forms(replay, true))
+        sort_forms(replay, false);
+    replay->kinds = allocate_array(replay->kind_count, sizeof *replay->kinds);
+    for (const struct entry *entry = stream->entries; entry < stream->entries + stream->entry_count;
+         entry++) {
+        const struct form *form = form_of(stream, entry);
+        if (form->op != OP_SYNC)
+            count_in(kind_of(replay, entry), form, form_size(stream, form), entry->repeat);
+        note_progress();
+    }
+}
+
+void kinds_free(struct replay *replay) {
+    free(replay->kinds);
+    free(replay->kind_of_form);
+}

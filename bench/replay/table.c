@@ -1,0 +1,73 @@
+/* What a replay prints for people. Scripts read the CSV. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/replay/replay.h"
+
+enum { MOST_SHOWN = 20 };
+
+status table_print_heading(const struct replay *replay) {
+    const struct engine *engine = replay->engine;
+    struct text text = {0};
+    text_add(&text,
+             "# %s %s: %s, %" PRIu64 " operation(s) and %zu sync(s) in a pass, seed %" PRId64 "\n",
+             replay->run->name, COLLMARK_VERSION, as_word(replay->origin),
+             replay->stream.operations, replay->windows, replay->run->options.seed);
+    if (replay->kept_path)
+        text_add(&text, "# The stream stays in that file only if the run fails\n");
+    text_add(&text, "# Backend %s (%s), device %s, %d rank(s) on %d host(s), %s calls\n",
+             engine->backend->name, engine->backend_version, engine->driver->name,
+             replay->stream.ranks, replay->run->job.world.hosts, call_names[replay->call]);
+    return print_output(replay->run, &text);
+}
+
+static int by_falling_share(const void *left, const void *right) {
+    double a = ((const struct result *)left)->share_pct;
+    double b = ((const struct result *)right)->share_pct;
+    return (a < b) - (a > b);
+}
+
+static void add_kinds(struct text *text, const struct result *rows, size_t count) {
+    struct result *sorted = memcpy(allocate_array(count, sizeof *rows), rows, count * sizeof *rows);
+    qsort(sorted, count, sizeof *sorted, by_falling_share);
+    text_add(text, "#\n# %-14s %8s %6s %6s %12s %8s %12s %8s %6s  %s\n", "operation", "type", "op",
+             "ranks", "size", "per pass", "alone", "busbw", "share", "status");
+    text_add(text, "# %49s %21s %8s %6s\n", "(B)", "(us)", "(GB/s)", "(%)");
+    double rest = 0;
+    for (const struct result *row = sorted; row < sorted + count; row++) {
+        if (row >= sorted + MOST_SHOWN) {
+            rest += row->share_pct;
+            continue;
+        }
+        text_add(text,
+                 "  %-14s %8s %6s %6" PRId64 " %12" PRId64 " %8" PRId64
+                 " %12.2f %8.2f %6.1f  %s%s%s\n",
+                 row->collective, row->type, row->op, row->ranks, row->size_bytes, row->batch,
+                 row->time_us, row->busbw_GBps, row->share_pct, row->status, row->note ? "; " : "",
+                 row->note ? row->note : "");
+    }
+    if (count > MOST_SHOWN)
+        text_add(text, "# %zu more kinds have %.1f%% between them; --csv lists all\n",
+                 count - MOST_SHOWN, rest);
+    free(sorted);
+}
+
+status table_print_rows(const struct replay *replay, const struct result *rows) {
+    const struct result *pass = &rows[0];
+    struct text text = {0};
+    add_kinds(&text, rows + 1, replay->kind_count);
+    text_add(&text, "#\n# Time per pass  : %.2f us, the median of %" PRId64, pass->time_us,
+             pass->iters);
+    if (!isnan(pass->ci95_pct))
+        text_add(&text, " +-%.1f%%", pass->ci95_pct);
+    text_add(&text, " (min %.2f, p99 %.2f, max %.2f)\n", pass->min_us, pass->p99_us, pass->max_us);
+    text_add(&text,
+             "# Not hidden     : %.2f us of communication, %.1f%% of the pass; %.1f%% of its time "
+             "alone was hidden\n",
+             pass->exposed_us, 100 * pass->exposed_us / pass->time_us, pass->overlap_pct);
+    text_add(&text, "# Checked        : %" PRId64 " operation(s), none wrong\n#\n",
+             pass->checked_ops);
+    return print_output(replay->run, &text);
+}

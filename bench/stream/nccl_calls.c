@@ -1,0 +1,211 @@
+/* From NCCL 2.3 to 2.30 a call is logged by src/enqueue.cc, and a communicator by src/init.cc, as
+ *   HOST:PID:TID [GPU] NCCL INFO NAME: opCount X sendbuff P recvbuff P count N datatype N op N
+ *       root N comm P [nranks=N] stream P
+ *   HOST:PID:TID [GPU] NCCL INFO [FUNCTION ]comm P rank N nranks N ...
+ * A time stamp or a launcher's tag may come first, and 2.3 may leave "NCCL" out. */
+#include "bench/stream/nccl_calls.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/encoding.h"
+#include "core/job.h"
+#include "core/progress.h"
+
+enum { LONGEST_RECORD = 1024 };
+
+static const char marker[] = " INFO ";
+
+struct record {
+    char caller[HOST_NAME_SIZE + 64];
+    char message[LONGEST_RECORD];
+    uint32_t line;
+};
+
+struct membership {
+    uint64_t communicator;
+    int rank;
+};
+
+struct reading {
+    struct logged_calls *log;
+    int best_score;
+    struct membership *memberships; /* the followed caller's */
+    size_t membership_count;
+};
+
+static const char *back_over(const char *start, const char *at, const char *characters) {
+    while (at > start && strchr(characters, at[-1]))
+        at--;
+    return at;
+}
+
+/* The thread is left out: one GPU's calls come from several. */
+static bool find_caller(const char *line, const char *info, struct record *record) {
+    static const char digits[] = "0123456789";
+    const char *end = back_over(line, info, "NCL ");
+    const char *gpu = back_over(line, end, "[]-0123456789");
+    const char *thread = back_over(line, back_over(line, gpu, " "), digits);
+    if (*gpu != '[' || thread == line || thread[-1] != ':')
+        return false;
+    const char *host = back_over(line, back_over(line, thread - 1, digits), ":");
+    while (host > line && !strchr(" \t:]>", host[-1]))
+        host--;
+    return snprintf(record->caller, sizeof record->caller, "%.*s %.*s", (int)(thread - 1 - host),
+                    host, (int)(end - gpu), gpu) < (int)sizeof record->caller;
+}
+
+static void for_each_record(const char *text, struct reading *reading,
+                            void (*take)(struct reading *, const struct record *)) {
+    struct record record = {.line = 1};
+    for (const char *line = text; *line; record.line++) {
+        const char *end = line + strcspn(line, "\r\n");
+        for (const char *info = line;
+             (info = memmem(info, (size_t)(end - info), marker, strlen(marker)));) {
+            bool known = find_caller(line, info, &record);
+            info += strlen(marker);
+            size_t length = end - info < LONGEST_RECORD ? (size_t)(end - info) : LONGEST_RECORD - 1;
+            memcpy(record.message, info, length);
+            record.message[length] = '\0';
+            if (known)
+                take(reading, &record);
+        }
+        line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+        note_progress();
+    }
+}
+
+/* Moves past the words and the number after them. Pointers are hexadecimal, or "(nil)". */
+static bool take_number(const char **at, const char *words, int base, uint64_t *number) {
+    if (strncmp(*at, words, strlen(words)) != 0)
+        return false;
+    const char *start = *at + strlen(words);
+    char *end;
+    *number = strtoull(start, &end, base);
+    *at = base == 16 && strncmp(start, "(nil)", 5) == 0 ? start + 5 : end;
+    return *at > start && *start != '-';
+}
+
+static bool find_op(const char *name, size_t length, uint32_t *op) {
+    static const struct {
+        const char *name;
+        uint32_t op;
+    } calls[] = {{"AllReduce", COLLECTIVE_INDEX_all_reduce},
+                 {"AllGather", COLLECTIVE_INDEX_all_gather},
+                 {"ReduceScatter", COLLECTIVE_INDEX_reduce_scatter},
+                 {"Reduce", COLLECTIVE_INDEX_reduce},
+                 {"Broadcast", COLLECTIVE_INDEX_broadcast},
+                 {"AlltoAll", COLLECTIVE_INDEX_alltoall},
+                 {"Gather", COLLECTIVE_INDEX_gather},
+                 {"Scatter", COLLECTIVE_INDEX_scatter},
+                 {"Send", OP_SEND},
+                 {"Recv", OP_RECEIVE}};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        *op = calls[i].op;
+        if (strlen(calls[i].name) == length && memcmp(calls[i].name, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Where the figures start, if this is the record of a call. */
+static const char *call_figures(const struct record *record) {
+    const char *colon = record->message + strcspn(record->message, ": ");
+    return strncmp(colon, ": opCount ", 10) == 0 ? colon : NULL;
+}
+
+/* collmark's first 12 types are in the order of ncclDataType_t, and its first 5 reductions in that
+ * of ncclRedOp_t. Those beyond are made by ncclRedOpCreatePreMulSum. */
+static bool parse_call(const struct record *record, struct logged_call *call) {
+    const char *at = call_figures(record);
+    uint64_t unused, type, reduction, root, ranks;
+    if (!at || !find_op(record->message, (size_t)(at - record->message), &call->op) ||
+        !take_number(&at, ": opCount ", 16, &unused) ||
+        !take_number(&at, " sendbuff ", 16, &unused) ||
+        !take_number(&at, " recvbuff ", 16, &call->receive_buffer) ||
+        !take_number(&at, " count ", 10, &call->count) ||
+        !take_number(&at, " datatype ", 10, &type) || !take_number(&at, " op ", 10, &reduction) ||
+        !take_number(&at, " root ", 10, &root) ||
+        !take_number(&at, " comm ", 16, &call->communicator) ||
+        !take_number(&at, " [nranks=", 10, &ranks) || *at != ']' || type > COLLMARK_F8E5M2 ||
+        root >= ranks || ranks > MOST_RANKS)
+        return false;
+    call->type = (uint32_t)type;
+    call->reduction = reduction < COLLMARK_MULSUM ? (uint32_t)reduction : COLLMARK_MULSUM;
+    call->root = (uint32_t)root;
+    call->ranks = (int)ranks;
+    call->line = record->line;
+    return true;
+}
+
+static bool parse_membership(const struct record *record, struct membership *membership,
+                             int *size) {
+    const char *at = strstr(record->message, "comm 0x");
+    uint64_t rank, ranks;
+    if (!at || !take_number(&at, "comm ", 16, &membership->communicator) ||
+        !take_number(&at, " rank ", 10, &rank) || !take_number(&at, " nranks ", 10, &ranks) ||
+        rank >= ranks || ranks > MOST_RANKS)
+        return false;
+    membership->rank = (int)rank;
+    *size = (int)ranks;
+    return true;
+}
+
+static void choose_caller(struct reading *reading, const struct record *record) {
+    struct logged_call call;
+    struct membership membership;
+    int ranks = 0;
+    int score = parse_call(record, &call) ? 2 * call.ranks
+                : parse_membership(record, &membership, &ranks) && membership.rank == 0
+                    ? 2 * ranks + 1
+                    : 0;
+    if (score > reading->best_score) {
+        reading->best_score = score;
+        reading->log->caller = intern(record->caller);
+    }
+}
+
+static void take_record(struct reading *reading, const struct record *record) {
+    struct logged_calls *log = reading->log;
+    struct logged_call call = {.rank = -1};
+    struct membership membership;
+    int ranks;
+    if (strcmp(record->caller, log->caller) != 0) {
+        log->has_others |= call_figures(record) != NULL;
+    } else if (parse_call(record, &call)) {
+        /* The latest, since an address is used again once its communicator is destroyed. */
+        for (size_t i = reading->membership_count; call.rank < 0 && i-- > 0;)
+            if (reading->memberships[i].communicator == call.communicator)
+                call.rank = reading->memberships[i].rank;
+        log->calls = grow_array(log->calls, log->count, sizeof call);
+        log->calls[log->count++] = call;
+    } else if (call_figures(record)) {
+        if (log->unreadable++ == 0)
+            log->first_unreadable = record->line;
+    } else if (parse_membership(record, &membership, &ranks)) {
+        reading->memberships =
+            grow_array(reading->memberships, reading->membership_count, sizeof membership);
+        reading->memberships[reading->membership_count++] = membership;
+    }
+}
+
+status nccl_calls_read(const char *path, struct logged_calls *log) {
+    struct text contents = {0};
+    struct reading reading = {.log = log};
+    *log = (struct logged_calls){0};
+    status outcome = text_file_read(path, &contents);
+    if (outcome == COLLMARK_OK)
+        for_each_record(text_string(&contents), &reading, choose_caller);
+    if (log->caller)
+        for_each_record(text_string(&contents), &reading, take_record);
+    free(reading.memberships);
+    text_free(&contents);
+    TRY(outcome);
+    return log->count ? COLLMARK_OK
+                      : FAIL(COLLMARK_BAD_USAGE,
+                             "%s logs no call to NCCL%s%s: run the job with NCCL_DEBUG=INFO and "
+                             "NCCL_DEBUG_SUBSYS=INIT,COLL",
+                             path, log->caller ? " by " : "", log->caller ? log->caller : "");
+}

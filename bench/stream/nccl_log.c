@@ -1,0 +1,207 @@
+/* Makes a stream of one GPU's logged calls. What has to be assumed is said. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "bench/stream/nccl_calls.h"
+#include "core/types.h"
+
+/* The log does not show waits, so a sync comes when a result's buffer is used again, or at these.
+ */
+enum { MOST_IN_FLIGHT = 64 };
+static const double most_bytes_in_flight = 1 << 30;
+
+/* A wider matrix would not fit on a line. */
+enum { WIDEST_MATRIX = 1024 };
+
+struct conversion {
+    struct stream *stream;
+    const struct logged_calls *log;
+    int ranks; /* of the largest communicator */
+    uint64_t buffers[MOST_IN_FLIGHT];
+    size_t pending;
+    double pending_bytes;
+    size_t solitary, in_subgroups, messages, unplaced, uneven;
+};
+
+static status sync_if_due(struct conversion *conversion, const struct logged_call *call) {
+    bool due =
+        conversion->pending == MOST_IN_FLIGHT || conversion->pending_bytes >= most_bytes_in_flight;
+    for (size_t i = 0; call->receive_buffer && i < conversion->pending; i++)
+        due |= conversion->buffers[i] == call->receive_buffer;
+    if (due) {
+        TRY(stream_add(conversion->stream, (struct form){.op = OP_SYNC},
+                       (struct entry){.repeat = 1, .line = call->line}));
+        conversion->pending = 0;
+        conversion->pending_bytes = 0;
+    }
+    conversion->buffers[conversion->pending++] = call->receive_buffer;
+    return COLLMARK_OK;
+}
+
+static uint32_t add_block(struct stream *stream, int first, int ranks) {
+    uint64_t *members = allocate_array((size_t)ranks, sizeof *members);
+    for (int i = 0; i < ranks; i++)
+        members[i] = (uint64_t)first + (uint64_t)i;
+    uint32_t group = stream_add_list(&stream->groups, (struct numbers){members, (size_t)ranks});
+    free(members);
+    return group;
+}
+
+/* A smaller communicator stands for every block of that many consecutive ranks. */
+static status add_everywhere(struct conversion *conversion, struct form form,
+                             const struct logged_call *call) {
+    struct stream *stream = conversion->stream;
+    struct entry entry = {.repeat = 1, .line = call->line};
+    TRY(sync_if_due(conversion, call));
+    conversion->pending_bytes +=
+        (double)form.count * (double)type_size(form.type) *
+        (collective_is(form_collective(&form), COUNTS_PER_RANK) ? call->ranks : 1);
+    if (call->ranks == conversion->ranks)
+        return stream_add(stream, form, entry);
+    conversion->in_subgroups++;
+    int job = stream->ranks > call->ranks ? stream->ranks
+              : stream->ranks             ? call->ranks
+                                          : conversion->ranks;
+    for (int first = 0; first + call->ranks <= job; first += call->ranks) {
+        form.group = add_block(stream, first, call->ranks);
+        TRY(stream_add(stream, form, entry));
+    }
+    return COLLMARK_OK;
+}
+
+static bool is_message(const struct logged_call *call) {
+    return call->op == OP_SEND || call->op == OP_RECEIVE;
+}
+
+/* Frameworks make an alltoall of a send to and a receive from every rank, themselves included.
+ * If one starts here, `sent` gets its counts. */
+static bool find_exchange(const struct logged_call *first, size_t left, uint64_t *sent) {
+    size_t ranks = (size_t)first->ranks;
+    if (left < 2 * ranks)
+        return false;
+    bool *seen = allocate_array(2 * ranks, sizeof *seen);
+    const struct logged_call *call = first;
+    for (; call < first + 2 * ranks; call++) {
+        if (!is_message(call) || call->communicator != first->communicator ||
+            call->ranks != first->ranks || call->type != first->type)
+            break;
+        bool *mark = &seen[2 * (size_t)call->root + (call->op == OP_SEND)];
+        if (*mark)
+            break;
+        *mark = true;
+        if (call->op == OP_SEND)
+            sent[call->root] = call->count;
+    }
+    free(seen);
+    return call == first + 2 * ranks;
+}
+
+static struct form exchange_form(struct conversion *conversion, const struct logged_call *call,
+                                 const uint64_t *sent) {
+    size_t ranks = (size_t)call->ranks;
+    uint64_t total = 0;
+    bool even = true;
+    for (size_t peer = 0; peer < ranks; peer++) {
+        total += sent[peer];
+        even &= sent[peer] == sent[0];
+    }
+    conversion->uneven += !even;
+    if (even || ranks > WIDEST_MATRIX)
+        return (struct form){
+            .op = COLLECTIVE_INDEX_alltoall, .type = call->type, .count = total / ranks};
+    uint64_t *counts = allocate_array(ranks * ranks, sizeof *counts);
+    for (size_t i = 0; i < ranks * ranks; i++)
+        counts[i] = sent[i % ranks];
+    struct form form = {.op = COLLECTIVE_INDEX_alltoallv,
+                        .type = call->type,
+                        .counts = stream_add_list(&conversion->stream->matrices,
+                                                  (struct numbers){counts, ranks * ranks})};
+    free(counts);
+    conversion->pending_bytes += (double)total * (double)type_size(form.type);
+    return form;
+}
+
+static struct form message_form(struct conversion *conversion, const struct logged_call *call) {
+    uint32_t own = call->rank >= 0 ? (uint32_t)call->rank : call->root == 0;
+    conversion->messages++;
+    conversion->unplaced += call->rank < 0 && call->ranks > 2;
+    return (struct form){.op = OP_SEND,
+                         .type = call->type,
+                         .count = call->count,
+                         .from = call->op == OP_SEND ? own : call->root,
+                         .to = call->op == OP_SEND ? call->root : own};
+}
+
+/* Moves `next` past the calls that make one operation. */
+static status convert_next(struct conversion *conversion, size_t *next, uint64_t *sent) {
+    const struct logged_call *call = &conversion->log->calls[*next];
+    if (call->ranks == 1 && conversion->ranks > 1) {
+        conversion->solitary++;
+        ++*next;
+        return COLLMARK_OK;
+    }
+    if (is_message(call) && find_exchange(call, conversion->log->count - *next, sent)) {
+        *next += 2 * (size_t)call->ranks;
+        return add_everywhere(conversion, exchange_form(conversion, call, sent), call);
+    }
+    ++*next;
+    if (is_message(call))
+        return add_everywhere(conversion, message_form(conversion, call), call);
+    struct form form = {
+        .op = call->op, .type = call->type, .reduction = call->reduction, .count = call->count};
+    form.root = collective_is(form_collective(&form), ROOTED) ? call->root : 0;
+    return add_everywhere(conversion, form, call);
+}
+
+static void add_remarks(const struct conversion *conversion, struct text *remarks) {
+    const struct logged_calls *log = conversion->log;
+    const struct {
+        size_t count;
+        const char *text;
+    } counted[] = {
+        {conversion->in_subgroups,
+         "call(s) were on smaller communicators, whose members are not logged: each runs on every "
+         "block of that many consecutive ranks"},
+        {conversion->messages,
+         "send(s) and receive(s) are this GPU's only: those between other ranks are not replayed"},
+        {conversion->unplaced, "of those come from a rank that is not logged, taken to be the "
+                               "lowest other than the peer; add INIT to NCCL_DEBUG_SUBSYS"},
+        {conversion->uneven, "uneven alltoall(s) have every rank send what this GPU did"},
+        {conversion->solitary, "call(s) on communicators of one rank are left out"},
+        {log->unreadable, intern_format("call(s) are cut short or of an unknown kind or type, and "
+                                        "are left out; the first is on line %" PRIu32,
+                                        log->first_unreadable)},
+    };
+    text_add(remarks, "the stream follows the %zu call(s) of %s%s, in a job of %d rank(s)\n",
+             log->count, log->caller, log->has_others ? " and no other GPU" : "",
+             conversion->ranks);
+    text_add(remarks, "NCCL logs neither computation nor waits: there is no compute_us, and the "
+                      "syncs are guessed\n");
+    if (conversion->stream->ranks && conversion->stream->ranks != conversion->ranks)
+        text_add(remarks, "this job has %d rank(s), and the counts are left as they were logged\n",
+                 conversion->stream->ranks);
+    for (size_t i = 0; i < COUNT_OF(counted); i++)
+        if (counted[i].count)
+            text_add(remarks, "%zu %s\n", counted[i].count, counted[i].text);
+}
+
+status stream_read_nccl_log(struct stream *stream, const char *path, struct text *remarks) {
+    struct logged_calls log;
+    struct conversion conversion = {.stream = stream, .log = &log};
+    status outcome = nccl_calls_read(path, &log);
+    for (size_t i = 0; i < log.count; i++)
+        if (log.calls[i].ranks > conversion.ranks)
+            conversion.ranks = log.calls[i].ranks;
+    uint64_t *sent = allocate_array((size_t)conversion.ranks, sizeof *sent);
+    for (size_t next = 0; next < log.count && outcome == COLLMARK_OK;) {
+        uint32_t line = log.calls[next].line;
+        outcome = convert_next(&conversion, &next, sent);
+        if (outcome != COLLMARK_OK)
+            status_record(outcome, "%s, line %" PRIu32 ": %s", path, line, status_message());
+    }
+    if (outcome == COLLMARK_OK)
+        add_remarks(&conversion, remarks);
+    free(sent);
+    free(log.calls);
+    return outcome;
+}

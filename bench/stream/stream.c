@@ -1,0 +1,205 @@
+/* Holds a stream, and lets nothing into it that could not run. */
+#include "bench/stream/stream.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/progress.h"
+#include "core/types.h"
+
+static const struct collective send_collective = {.name = "send", .kind = COLLMARK_SEND};
+
+const struct collective *form_collective(const struct form *form) {
+    return form->op == OP_SYNC   ? NULL
+           : form->op == OP_SEND ? &send_collective
+                                 : collectives[form->op];
+}
+
+const char *op_name(uint32_t op) {
+    return op == OP_SYNC ? "sync" : form_collective(&(struct form){.op = op})->name;
+}
+
+uint32_t stream_add_list(struct catalogue *lists, struct numbers list) {
+    return catalogue_add(lists, list.values, list.count * sizeof *list.values);
+}
+
+struct numbers stream_list(const struct catalogue *lists, uint32_t number) {
+    size_t length;
+    const uint64_t *values = catalogue_item(lists, number, &length);
+    return (struct numbers){values, length / sizeof *values};
+}
+
+size_t matrix_width(struct numbers matrix) {
+    return (size_t)lround(sqrt((double)matrix.count));
+}
+
+void stream_begin(struct stream *stream, int ranks) {
+    *stream = (struct stream){.ranks = ranks};
+    catalogue_add(&stream->groups, "", 0);
+    catalogue_add(&stream->matrices, "", 0);
+}
+
+void stream_free(struct stream *stream) {
+    free(stream->entries);
+    catalogue_free(&stream->forms);
+    catalogue_free(&stream->groups);
+    catalogue_free(&stream->matrices);
+    *stream = (struct stream){0};
+}
+
+int form_ranks(const struct stream *stream, const struct form *form) {
+    return form->group ? (int)stream_list(&stream->groups, form->group).count : stream->ranks;
+}
+
+static status vet_ranks(const struct stream *stream, const struct form *form) {
+    struct numbers members = stream_list(&stream->groups, form->group);
+    if (form->group > MOST_SUBGROUPS)
+        return FAIL(COLLMARK_BAD_USAGE, "this is sub-group number %" PRIu32 ", and the limit is %d",
+                    form->group, MOST_SUBGROUPS);
+    if (members.count && stream->ranks &&
+        members.values[members.count - 1] >= (uint64_t)stream->ranks)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "rank %" PRIu64 " in \"ranks\" is out of range: the job has %d rank(s)",
+                    members.values[members.count - 1], stream->ranks);
+    const struct {
+        const char *key;
+        uint32_t rank;
+    } named[] = {{"root", form->root}, {"from", form->from}, {"to", form->to}};
+    int ranks = form_ranks(stream, form);
+    for (size_t i = 0; ranks && i < COUNT_OF(named); i++)
+        if (named[i].rank >= (uint32_t)ranks)
+            return FAIL(
+                COLLMARK_BAD_USAGE, "rank %" PRIu32 " in \"%s\" is out of range: %s %d rank(s)",
+                named[i].rank, named[i].key,
+                form->group ? "it counts from 0 within the sub-group, which has" : "the job has",
+                ranks);
+    return COLLMARK_OK;
+}
+
+struct range {
+    uint64_t start, end;
+    size_t sender;
+};
+
+static int by_start(const void *left, const void *right) {
+    const struct range *a = left;
+    const struct range *b = right;
+    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+                                : (a->sender > b->sender) - (a->sender < b->sender);
+}
+
+static status vet_receiver(const uint64_t *counts, const uint64_t *offsets, size_t width,
+                           size_t receiver, struct range *ranges) {
+    size_t used = 0;
+    for (size_t sender = 0; sender < width; sender++) {
+        uint64_t start = offsets[receiver * width + sender];
+        if (counts[sender * width + receiver])
+            ranges[used++] =
+                (struct range){start, start + counts[sender * width + receiver], sender};
+    }
+    qsort(ranges, used, sizeof *ranges, by_start);
+    for (const struct range *range = ranges; range + 1 < ranges + used; range++)
+        if (range->end > range[1].start)
+            return FAIL(COLLMARK_BAD_USAGE,
+                        "receive ranges overlap at rank %zu, whose row of \"recv_offsets\" puts "
+                        "rank %zu's data at elements %" PRIu64 " to %" PRIu64
+                        ", and rank %zu's at %" PRIu64 " to %" PRIu64,
+                        receiver, range->sender, range->start, range->end - 1, range[1].sender,
+                        range[1].start, range[1].end - 1);
+    return COLLMARK_OK;
+}
+
+static status vet_matrices(const struct stream *stream, const struct form *form) {
+    struct numbers counts = stream_list(&stream->matrices, form->counts);
+    struct numbers sends = stream_list(&stream->matrices, form->send_offsets);
+    struct numbers receives = stream_list(&stream->matrices, form->receive_offsets);
+    size_t width = matrix_width(counts);
+    int ranks = form_ranks(stream, form);
+    if (ranks && !form->tile && width != (size_t)ranks)
+        return FAIL(COLLMARK_BAD_USAGE, "\"counts\" is for %zu rank(s), and the %s has %d", width,
+                    form->group ? "sub-group" : "job", ranks);
+    if ((sends.count && sends.count != counts.count) ||
+        (receives.count && receives.count != counts.count))
+        return FAIL(COLLMARK_BAD_USAGE, "offsets must have the shape of \"counts\", %zu by %zu",
+                    width, width);
+    struct range *ranges = allocate_array(width, sizeof *ranges);
+    status outcome = COLLMARK_OK;
+    for (size_t receiver = 0; receives.count && receiver < width && !outcome; receiver++)
+        outcome = vet_receiver(counts.values, receives.values, width, receiver, ranges);
+    free(ranges);
+    return outcome;
+}
+
+/* So that sizes, and the sums of those in flight, cannot overflow. */
+static status vet_size(const struct stream *stream, const struct form *form) {
+    static const double most_bytes = 0x1p48;
+    struct numbers counts = stream_list(&stream->matrices, form->counts);
+    double longest = (double)form->count;
+    for (size_t i = 0; i < counts.count; i++)
+        longest = fmax(longest, (double)counts.values[i]);
+    if (collective_is(form_collective(form), COUNTS_PER_RANK))
+        longest *= fmax(1, form_ranks(stream, form));
+    double bytes = longest * (double)type_size(form->type);
+    return bytes <= most_bytes
+               ? COLLMARK_OK
+               : FAIL(COLLMARK_BAD_USAGE,
+                      "a buffer of %.0f bytes is too much memory: the limit is %.0f", bytes,
+                      most_bytes);
+}
+
+static status vet_form(const struct stream *stream, const struct form *form) {
+    const struct collective *collective = form_collective(form);
+    if (!collective)
+        return COLLMARK_OK;
+    if (!reduction_applies(form->reduction, form->type))
+        return FAIL(COLLMARK_BAD_USAGE, "%s needs an integer type, and not %s",
+                    reduction_name(form->reduction), type_names[form->type]);
+    TRY(vet_ranks(stream, form));
+    TRY(vet_size(stream, form));
+    int ranks = form_ranks(stream, form);
+    const char *obstacle = ranks && collective->obstacle ? collective->obstacle(ranks) : NULL;
+    if (obstacle)
+        return FAIL(COLLMARK_UNSUPPORTED, "%s, and there are %d", obstacle, ranks);
+    return form->counts ? vet_matrices(stream, form) : COLLMARK_OK;
+}
+
+status stream_add_again(struct stream *stream, struct entry entry) {
+    note_progress();
+    if (form_of(stream, &entry)->op != OP_SYNC)
+        stream->operations += entry.repeat;
+    if (stream->operations > MOST_OPERATIONS)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "the stream has %" PRIu64 " operations by here, and the limit is %d",
+                    stream->operations, MOST_OPERATIONS);
+    if (stream->entry_count > 2 * (size_t)MOST_OPERATIONS)
+        return FAIL(COLLMARK_BAD_USAGE, "the stream has %zu lines by here, and the limit is %zu",
+                    stream->entry_count + 1, 2 * (size_t)MOST_OPERATIONS + 1);
+    stream->entries = grow_array(stream->entries, stream->entry_count, sizeof entry);
+    stream->entries[stream->entry_count++] = entry;
+    return COLLMARK_OK;
+}
+
+status stream_add(struct stream *stream, struct form form, struct entry entry) {
+    const struct collective *collective = form_collective(&form);
+    if (!collective || !collective_is(collective, REDUCES))
+        form.reduction = COLLMARK_NO_REDUCTION;
+    if (!collective || collective_is(collective, MOVES_NO_DATA))
+        form.type = COLLMARK_FLOAT;
+    size_t known = stream->forms.count;
+    entry.form = catalogue_add(&stream->forms, &form, sizeof form);
+    if (entry.form == known)
+        TRY(vet_form(stream, &form));
+    return stream_add_again(stream, entry);
+}
+
+uint32_t stream_digest(const struct stream *stream) {
+    const struct catalogue *lists[] = {&stream->forms, &stream->groups, &stream->matrices};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        hash = hash_bytes(hash, lists[i]->items.bytes, lists[i]->items.length);
+    for (size_t i = 0; i < stream->entry_count; i++)
+        hash = hash_bytes(hash, &stream->entries[i], offsetof(struct entry, line));
+    return (uint32_t)hash;
+}

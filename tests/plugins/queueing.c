@@ -1,0 +1,139 @@
+/* An asynchronous plug-in with known timing, over the one in FAULTY_INNER. submit() only queues;
+ * sync() makes the blocking calls.
+ *
+ * QUEUEING_US    A pretended link takes this many microseconds for each element, one operation
+ *                after the other and from its submit on, and sync() waits for that too.
+ * QUEUEING=early sync() leaves the last of several operations to the next call.
+ * QUEUEING=alone The same, but at the last rank only.
+ * QUEUEING=idle  A barrier does nothing.
+ * QUEUEING=stuck sync() never returns. */
+#include <collmark/backend.h>
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/clock.h"
+
+enum { MOST_QUEUED = 64 };
+
+struct context {
+    void *inner;
+    bool is_last;
+    double link_free_at;
+    struct collmark_operation *queue[MOST_QUEUED];
+    size_t done, queued;
+};
+
+static const struct collmark_backend *inner;
+static const struct collmark_host *host;
+
+static bool fault_is(const char *name) {
+    const char *fault = getenv("QUEUEING");
+    return fault && strcmp(fault, name) == 0;
+}
+
+static enum collmark_status load(const struct collmark_host *lent) {
+    host = lent;
+    const char *path = getenv("FAULTY_INNER");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    inner = library ? dlsym(library, "collmark_backend") : NULL;
+    return inner ? COLLMARK_OK : host->fail(COLLMARK_BACKEND_ERROR, "queueing: bad FAULTY_INNER");
+}
+
+static const char *version(void) {
+    return "1";
+}
+
+static enum collmark_status create(const struct collmark_setup *setup, void **created) {
+    struct context *context = *created = calloc(1, sizeof *context);
+    if (!context)
+        abort();
+    context->is_last = setup->rank == setup->ranks - 1;
+    return inner->create(setup, &context->inner);
+}
+
+static enum collmark_status destroy(void *created) {
+    void *context = ((struct context *)created)->inner;
+    free(created);
+    return inner->destroy(context);
+}
+
+static struct collmark_support supports(void *created, const struct collmark_operation *operation) {
+    return inner->supports(((struct context *)created)->inner, operation);
+}
+
+static enum collmark_status prepare(void *created, struct collmark_operation *operation) {
+    struct collmark_operation *blocking = malloc(sizeof *blocking);
+    if (!blocking)
+        abort();
+    *blocking = *operation;
+    blocking->call = COLLMARK_BLOCKING;
+    operation->state = blocking;
+    return inner->prepare(((struct context *)created)->inner, blocking);
+}
+
+static void release(void *created, struct collmark_operation *operation) {
+    inner->release(((struct context *)created)->inner, operation->state);
+    free(operation->state);
+}
+
+static enum collmark_status submit(void *created, const struct collmark_operation *operation,
+                                   collmark_work *work) {
+    struct context *context = created;
+    const char *each = getenv("QUEUEING_US");
+    double now = clock_seconds();
+    context->link_free_at = (context->link_free_at > now ? context->link_free_at : now) +
+                            1e-6 * (each ? strtod(each, NULL) : 0) * (double)operation->count;
+    if (work)
+        *work = operation->state;
+    if (context->queued - context->done == MOST_QUEUED)
+        return host->fail(COLLMARK_BACKEND_ERROR, "queueing: the queue is full");
+    if (operation->kind != COLLMARK_BARRIER || !fault_is("idle"))
+        context->queue[context->queued++ % MOST_QUEUED] = operation->state;
+    return COLLMARK_OK;
+}
+
+static enum collmark_status run_all_but(struct context *context, size_t left) {
+    enum collmark_status status = COLLMARK_OK;
+    while (status == COLLMARK_OK && context->done + left < context->queued)
+        status = inner->submit(context->inner, context->queue[context->done++ % MOST_QUEUED], NULL);
+    while (clock_seconds() < context->link_free_at || fault_is("stuck"))
+        clock_sleep(0.0005);
+    return status;
+}
+
+static enum collmark_status wait_for(void *created, collmark_work work) {
+    (void)work;
+    return run_all_but(created, 0);
+}
+
+static enum collmark_status test(void *created, collmark_work work, bool *done) {
+    *done = true;
+    return wait_for(created, work);
+}
+
+static enum collmark_status sync_all(void *created, int local_rank) {
+    struct context *context = created;
+    (void)local_rank;
+    bool early = fault_is("early") || (fault_is("alone") && context->is_last);
+    return run_all_but(context, early && context->queued - context->done > 1);
+}
+
+const struct collmark_backend collmark_backend = {
+    .abi = COLLMARK_BACKEND_ABI,
+    .size = sizeof(struct collmark_backend),
+    .name = "queueing",
+    .capabilities = COLLMARK_ASYNCHRONOUS,
+    .load = load,
+    .version = version,
+    .create = create,
+    .destroy = destroy,
+    .supports = supports,
+    .submit = submit,
+    .test = test,
+    .wait = wait_for,
+    .sync = sync_all,
+    .prepare = prepare,
+    .release = release,
+};
