@@ -2,7 +2,8 @@
 # make check      run the tests; check-full adds the exhaustive ones
 # make lint       formatters, analysers and a build with -Werror
 # make bench      measure collmark itself
-# make install    into $(DESTDIR)$(PREFIX)
+# make install    into $(DESTDIR)$(PREFIX); uninstall takes it away
+# make dist, deb  a source tarball and a Debian package, in $(BUILDDIR)
 
 VERSION := 0.1.0
 BUILDDIR ?= build
@@ -42,13 +43,14 @@ FOUND :=        # whatever, when it changes, calls for a rebuild
 BUILT := mpi
 LEFT_OUT :=     # quoted sentences
 
-.PHONY: all install uninstall clean FORCE
+.PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
 -include src/device/cuda/build.mk src/backend/nccl/build.mk src/topology/nvml/build.mk
 -include src/backend/gloo/build.mk src/plugins/shm/build.mk report/tool/build.mk
--include tests/build.mk tests/standin/build.mk scripts/gpu.mk scripts/develop.mk
+-include tests/build.mk tests/standin/build.mk scripts/gpu.mk scripts/install.mk
+-include scripts/develop.mk
 
 all: $(PROGRAMS) $(PLUGINS)
 	@echo "Built $(words $(PROGRAMS)) programs in $(BUILDDIR)/ with the backends: $(strip $(BUILT))"
@@ -64,7 +66,9 @@ $(SETTINGS): FORCE
 
 # These loops are written for the vectoriser, and their arithmetic must not be fused. There are
 # hundreds of them: GCC's -O3, vector epilogues or full debug data would triple the build time.
-VECTORISE := -O2 -g1 -ftree-vectorize -fopenmp-simd -ffp-contract=off -fno-trapping-math \
+VECTOR_LEVEL ?= -O2
+VECTORISE := $(VECTOR_LEVEL) -g1 -ftree-vectorize -fopenmp-simd -ffp-contract=off \
+  -fno-trapping-math \
   $(shell $(MPICC) -dM -E -x c /dev/null 2>/dev/null | grep -q __clang__ || \
           echo -fvect-cost-model=dynamic --param vect-epilogues-nomask=0)
 $(OBJ)/src/verify/%.o $(OBJ)/src/backend/arithmetic.o: ALL_CFLAGS += $(VECTORISE)
@@ -86,27 +90,8 @@ $(LAUNCHED): $(BUILDDIR)/collmark-%: bench/%/main.c $(LIBRARY)
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) $^ $(LDFLAGS) $(LIBS) -o $@
 
-MANUAL := $(wildcard man/*.[1357])
-ROOT := $(DESTDIR)$(PREFIX)
-
-install: all
-	install -d "$(ROOT)/bin" "$(ROOT)/lib/collmark" "$(ROOT)/include/collmark"
-	install $(PROGRAMS) "$(ROOT)/bin"
-	$(if $(PLUGINS),install -m 644 $(PLUGINS) "$(ROOT)/lib/collmark")
-	install -m 644 src/include/collmark/backend.h "$(ROOT)/include/collmark"
-	for page in $(notdir $(MANUAL)); do \
-	  install -D -m 644 man/$$page "$(ROOT)/share/man/man$${page##*.}/$$page" || exit; done
-	for program in $(notdir $(PERF_PROGRAMS)); do \
-	  ln -sf collmark-perf.1 "$(ROOT)/share/man/man1/$$program.1" || exit; done
-
-uninstall:
-	for program in $(notdir $(PROGRAMS)); do \
-	  rm -f "$(ROOT)/bin/$$program" "$(ROOT)/share/man/man1/$$program.1"; done
-	for page in $(notdir $(MANUAL)); do rm -f "$(ROOT)/share/man/man$${page##*.}/$$page"; done
-	rm -f "$(ROOT)/include/collmark/backend.h" "$(ROOT)"/lib/collmark/libcollmark-*.so
-	rmdir "$(ROOT)/include/collmark" "$(ROOT)/lib/collmark" 2>/dev/null || true
-
 clean:
-	rm -rf $(OBJ) $(PROGRAMS) $(addprefix $(BUILDDIR)/,plugins tests lint)
+	rm -rf $(OBJ) $(PROGRAMS) $(addprefix $(BUILDDIR)/,plugins tests lint) $(TARBALL) \
+	  $(BUILDDIR)/collmark_*.deb
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)

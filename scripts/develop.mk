@@ -1,32 +1,63 @@
 # The targets for working on collmark. This comes last, when every part has added to the lists.
 
-.PHONY: test-builds mpich-build simgrid-build check check-full lint tidy bench man format
+.PHONY: own-builds test-builds mpich-build simgrid-build sanitized-build sanitized-test-builds \
+  aarch64-build check check-full lint tidy bench man format
 
-test-builds: all $(TEST_BUILDS) mpich-build simgrid-build
+own-builds: all $(TEST_BUILDS)
+test-builds: own-builds mpich-build simgrid-build sanitized-build aarch64-build
 
-# With no CUDA and no Gloo, which tests such a build too.
+# $(call variant,NAME) starts a build of its own in $(TESTS)/NAME, and in_variant names files there.
+variant = $(MAKE) --no-print-directory BUILDDIR=$(TESTS)/$1 NAME_SUFFIX=
+in_variant = $(patsubst $(BUILDDIR)/%,$(TESTS)/$1/%,$(2:%_perf$(NAME_SUFFIX)=%_perf))
+BARE := CUDA_HOME=/nonexistent NVML_HOME=/nonexistent GLOO_HOME=/nonexistent
+OTHER_CC = $(if $(shell command -v clang),clang,$(CC))
+
+# The other compiler and the other MPI, with no CUDA and no Gloo.
 mpich-build:
-	@! command -v mpicc.mpich >/dev/null || $(MAKE) --no-print-directory MPICC=mpicc.mpich \
-	  BUILDDIR=$(TESTS)/mpich CUDA_HOME=/nonexistent GLOO_HOME=/nonexistent NAME_SUFFIX= \
+	+@! command -v mpicc.mpich >/dev/null || MPICH_CC='$(OTHER_CC)' $(call variant,mpich) $(BARE) \
+	  CC='$(OTHER_CC)' MPICC=mpicc.mpich CFLAGS=-O1 \
 	  all $(addprefix $(TESTS)/mpich/tests/,libinject.so bare-mpi) >/dev/null
 
 # For scripts/simulated-cluster. SimGrid loads a copy of the program for each rank, so it is small.
 # smpicc forces <getopt.h> on every file, and its `struct option` is not ours.
 simgrid-build:
-	@! command -v smpicc >/dev/null || $(MAKE) --no-print-directory MPICC=smpicc \
-	  BUILDDIR=$(TESTS)/simgrid CUDA_HOME=/nonexistent GLOO_HOME=/nonexistent NAME_SUFFIX= \
-	  NVML_HOME=/nonexistent CPPFLAGS='-DCOLLMARK_SIMULATED -DSMPI_NO_OVERRIDE_MALLOC -D_GETOPT_H' \
-	  CFLAGS=-O1 VECTORISE='-fopenmp-simd -ffp-contract=off' LDFLAGS=-s \
-	  $(TESTS)/simgrid/all_reduce_perf \
-	  $(patsubst $(BUILDDIR)/%,$(TESTS)/simgrid/%,$(filter %-diagnose,$(LAUNCHED))) >/dev/null
+	+@! command -v smpicc >/dev/null || $(call variant,simgrid) $(BARE) MPICC=smpicc \
+	  CPPFLAGS='-DCOLLMARK_SIMULATED -DSMPI_NO_OVERRIDE_MALLOC -D_GETOPT_H' \
+	  CFLAGS=-O1 VECTOR_LEVEL=-O1 LDFLAGS=-s $(call in_variant,simgrid, \
+	  $(BUILDDIR)/all_reduce_perf $(filter %-diagnose,$(LAUNCHED)) $(TESTS)/simulated-fault) >/dev/null
+
+# Under ASan and UBSan. The GPU's kernels are not instrumented, so this build's serve.
+SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+HAS_SANITIZERS = echo 'int main(void) { return 0; }' | $(CC) $(SANITIZE) -x c - -o /dev/null 2>/dev/null
+SANITIZED = $(call variant,sanitized) CFLAGS='$(SANITIZE)' CXXFLAGS='$(SANITIZE)' VECTOR_LEVEL=-Og \
+  $(if $(KERNEL_IMAGE),KERNEL_IMAGE=$(KERNEL_IMAGE) --assume-old=$(KERNEL_IMAGE))
+
+sanitized-build: $(KERNEL_IMAGE)
+	+@! $(HAS_SANITIZERS) || $(SANITIZED) \
+	  $(call in_variant,sanitized,$(PROGRAMS) $(SHM_PLUGIN) $(TESTS)/libinject.so) >/dev/null
+
+sanitized-test-builds: sanitized-build
+	+@! $(HAS_SANITIZERS) || $(SANITIZED) own-builds >/dev/null
+
+# The checker is the one part with code for each kind of processor.
+AARCH64_CC := aarch64-linux-gnu-gcc
+aarch64-build:
+	+@! command -v $(AARCH64_CC) >/dev/null || $(call variant,aarch64) $(BARE) MPICC=$(AARCH64_CC) \
+	  CFLAGS=-O2 $(patsubst %.c,$(TESTS)/aarch64/obj/%.o,$(wildcard src/verify/*.c) \
+	  src/core/instruction_set.c src/backend/arithmetic.c) >/dev/null
 
 check: test-builds
 	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats
 
-check-full: test-builds
-	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats tests/full/*.bats
+# The suites that make builds, or run other builds, have nothing to show the sanitizers.
+SANITIZED_SUITES := $(filter-out $(patsubst %,tests/%.bats,builds install product simulated), \
+  $(wildcard tests/*.bats))
 
-bench: all $(TEST_BUILDS)
+check-full: test-builds sanitized-test-builds
+	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/full/*.bats tests/*.bats \
+	  $(SANITIZED_SUITES:%=sanitized:%)
+
+bench: own-builds simgrid-build
 	@BUILDDIR=$(abspath $(BUILDDIR)) scripts/bench $(FIGURES)
 
 # Rewrites the manual's lists of flags from the option tables.

@@ -53,6 +53,14 @@ packages_to_test() {
     want 'mpich libmpich-dev' has_command mpicc.mpich
     want iproute2 has_command tc
     want nftables has_command nft
+    want git has_command git
+    want clang has_command clang
+    want libsimgrid-dev has_command smpicc
+    want 'gcc-aarch64-linux-gnu libc6-dev-arm64-cross' has_command aarch64-linux-gnu-gcc
+    want dpkg-dev has_command dpkg-shlibdeps
+    want chromium has_command chromium
+    want valgrind has_command valgrind
+    want hwloc-nox has_command lstopo-no-graphics
 }
 
 packages_to_lint() {

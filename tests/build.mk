@@ -9,7 +9,8 @@ include $(filter-out tests/standin/%,$(wildcard tests/*/build.mk))
 $(UNITS): $(TESTS)/unit-%: $(OBJ)/tests/unit/%_test.o $(OBJ)/tests/unit/naive.o
 $(UNITS): LIBS += -lcmocka
 $(TESTS)/passes: $(OBJ)/tests/bench/passes.o
-$(UNITS) $(TOOLS): $(LIBRARY)
+$(TESTS)/simulated-fault: $(OBJ)/tests/tools/simulated_fault.o
+$(UNITS) $(TOOLS) $(TESTS)/simulated-fault: $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(MPICC) $(ALL_CFLAGS) $(filter %.o,$^) $(LIBRARY) $(LDFLAGS) $(LIBS) -o $@

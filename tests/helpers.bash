@@ -5,9 +5,8 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILDDIR=$(cd "$ROOT" && realpath -m "${BUILDDIR:-build}")
-# A second build, against MPICH, where that is installed.
+# The other builds of scripts/develop.mk, each of which is made only where its tools are installed.
 MPICH_BUILDDIR=$BUILDDIR/tests/mpich
-# A third, for scripts/simulated-cluster.
 SIMGRID_BUILDDIR=$BUILDDIR/tests/simgrid
 MPIRUN=${MPIRUN:-$(command -v mpirun.openmpi || echo mpirun)}
 export ROOT BUILDDIR MPICH_BUILDDIR SIMGRID_BUILDDIR MPIRUN
@@ -57,6 +56,11 @@ perf() {
 # validate RANKS [FLAG]... runs the correctness matrix in one launch; see collmark-validate --help.
 validate() {
     launch "$1" "$BUILDDIR/collmark-validate" "${@:2}"
+}
+
+# make_here ARGUMENT... runs make for the build under test.
+make_here() {
+    MAKEFLAGS='' limited make --no-print-directory -C "$ROOT" BUILDDIR="${BUILDDIR#"$ROOT"/}" "$@"
 }
 
 fail() {

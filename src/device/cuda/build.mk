@@ -56,6 +56,7 @@ $(KERNEL_IMAGE): src/device/cuda/kernels.cu $(SETTINGS)
 	  -MMD -MP -MT $@ -MF $(@:.fatbin=.d) $< -o $@
 
 $(OBJ)/src/device/cuda/image.o: src/device/cuda/image.S $(KERNEL_IMAGE)
+	@mkdir -p $(@D)
 	@$(CC) -DKERNEL_IMAGE='"$(KERNEL_IMAGE)"' -c $< -o $@
 
 endif
