@@ -43,7 +43,7 @@ run_page() {
     local examples wanted hosts command
     examples=$(list_examples "$1")
     [[ -n $examples ]] || return 0
-    cd "$(mktemp -dp "$BATS_TEST_TMPDIR")"
+    cd "$(mktemp -dp "$BATS_TEST_TMPDIR")" || return
     furnish
     while read -r wanted hosts command; do
         ((hosts == 1)) || need_namespaces
@@ -96,6 +96,7 @@ schema,backend
 END
     expect_equal "$(list_examples page.1 | paste -sd '|')" \
         "0 1 mpirun -np 4 scan_perf -e 16M --duration 1s|0 1 touch a|8 3 mpirun -np 3 collmark-diagnose --csv a|0 1 ls"
+    # shellcheck disable=SC2016 # the page has these
     printf 'Text\n\n    make deb\n\n<!-- test: exit 6 -->\n```console\n$ build/scan_perf -Z\n```\n' >page.md
     expect_equal "$(list_examples page.md | paste -sd '|')" "0 1 make deb|6 1 build/scan_perf -Z"
     printf '.\\" test: by tests/absent.bats\n.Dl ls\n' >page.1

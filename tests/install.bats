@@ -91,8 +91,8 @@ offered() {
     done
     [[ $depends != *cuda* && $depends != *nccl* ]]
     [[ ! -e $BUILDDIR/plugins/libcollmark-gloo.so || $depends == *libgloo* ]]
-    run dpkg-deb --contents package.deb
-    expect_equal "$(awk '$2 != "root/root" || $6 !~ /^\.\/($|usr\/)/' <<<"$output")" ""
+    dpkg-deb --contents package.deb >contents
+    expect_equal "$(awk '$2 != "root/root" || $6 !~ /^\.\/($|usr\/)/' contents)" ""
     dpkg-deb --raw-extract package.deb unpacked
     (cd unpacked && md5sum --quiet --check DEBIAN/md5sums)
     try_installation "$PWD/unpacked/usr"

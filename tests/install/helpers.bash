@@ -29,8 +29,7 @@ try_installation() {
 
 # build_and_leave SOURCE MAKE_ARGUMENT... installs from that folder into ./prefix, and deletes it.
 build_and_leave() {
-    MAKEFLAGS='' TEST_TIMEOUT=900 run limited make -C "$1" -j "$(nproc)" BUILDDIR=build install \
-        PREFIX="$PWD/prefix" "${@:2}"
-    expect_status 0
+    MAKEFLAGS='' TEST_TIMEOUT=900 limited make -C "$1" -j "$(nproc)" BUILDDIR=build install \
+        PREFIX="$PWD/prefix" "${@:2}" >/dev/null
     rm -rf "$1"
 }
