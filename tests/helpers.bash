@@ -170,3 +170,8 @@ need_standin() {
 need_simgrid() {
     [[ -x $SIMGRID_BUILDDIR/all_reduce_perf ]] || skip "SimGrid is not installed"
 }
+
+# For tests that limit or measure memory, or count instructions.
+need_plain_build() {
+    [[ $BUILDDIR != */tests/sanitized ]] || skip "the sanitizers would be in the way"
+}
