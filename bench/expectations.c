@@ -23,14 +23,16 @@ status expectations_parse(const char *list, struct expectations *expectations) {
 
 static bool has_enough(const char *host, const char *what, int64_t wanted, int64_t found,
                        struct ledger *ledger) {
-    if (found >= wanted)
+    if (found >= wanted || !wanted)
         return true;
     struct finding finding = {.kind = "inventory"};
+    /* What could not be counted fails the run, and proves nothing against the host. */
     if (host)
-        finding_add(&finding, "host=%s", as_word(host));
-    finding_add(&finding, "item=%s want=%" PRId64 " got=%" PRId64, what, wanted, found);
-    finding_say(&finding, "%s has %" PRId64 " %s, and %" PRId64 " were expected.",
-                host ? host : "The job", found, what, wanted);
+        finding_add(&finding, "%s=%s", found == UNKNOWN ? "seen_host" : "host", as_word(host));
+    const char *got = found == UNKNOWN ? "unknown" : intern_format("%" PRId64, found);
+    finding_add(&finding, "item=%s want=%" PRId64 " got=%s", what, wanted, got);
+    finding_say(&finding, "%s has %s %s, and %" PRId64 " were expected.", host ? host : "The job",
+                found == UNKNOWN ? "an unknown number of" : got, what, wanted);
     ledger_add_finding(ledger, &finding);
     return false;
 }

@@ -18,7 +18,7 @@
 #include "core/help.h"
 #include "core/settings.h"
 #include "core/simulation.h"
-#include "topology/sysfs.h"
+#include "core/sysfs.h"
 
 static int print_help_or_version(const struct program *program, struct run *run,
                                  const struct refused_flag *refused) {

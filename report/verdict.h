@@ -20,6 +20,7 @@ struct verdict {
     size_t findings_left_out;
     const struct rank_record *ranks;
     size_t rank_count;
+    const char *hosts_json; /* collmark-topo's array of hosts, or NULL */
 };
 
 static inline bool verdict_is_pass(const struct verdict *verdict) {

@@ -24,7 +24,7 @@ static json_t *record_json(const struct record_format *format, const void *recor
 
 /* A host or a setting may be named like a number, and is text all the same. */
 static bool is_textual(const char *key) {
-    static const char *const keys[] = {"host", "backend", "value", "variable", "phase"};
+    static const char *const keys[] = {"host", "backend", "value", "variable", "phase", "_list"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strstr(key, keys[i]))
             return true;
@@ -91,5 +91,7 @@ void verdict_add_json(const struct verdict *verdict, struct text *text) {
                 sizeof *verdict->results);
     add_records(text, "topology", &rank_format, verdict->ranks, verdict->rank_count,
                 sizeof *verdict->ranks);
+    if (verdict->hosts_json)
+        text_add(text, ",\n\"hosts\":%s", verdict->hosts_json);
     text_add(text, "}\n");
 }

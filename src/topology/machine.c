@@ -1,182 +1,204 @@
-#include "topology/machine.h"
-
-#include <hwloc.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/encoding.h"
 #include "core/files.h"
 #include "core/simulation.h"
+#include "topology/machine_state.h"
 
-enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
+enum { NVIDIA_VENDOR = 0x10de, AMAZON_VENDOR = 0x1d0f };
+enum { DISPLAY_CLASS = 0x03, INFINIBAND_CLASS = 0x0207 };
 
-struct machine {
-    hwloc_topology_t topology;
-};
+static const char *info_of(hwloc_obj_t object, const char *name) {
+    const char *value = object ? hwloc_obj_get_info_by_name(object, name) : NULL;
+    return value ? intern(value) : NULL;
+}
 
-struct machine *machine_load(void) {
-    /* These start GPU runtimes or dial an X server, and tell nothing that the PCI bus does not. */
-    static const char *const slow_components[] = {"cuda", "nvml",      "opencl",
-                                                  "gl",   "levelzero", "rsmi"};
+static const char *bus_id_of(hwloc_obj_t device) {
+    if (device->type != HWLOC_OBJ_PCI_DEVICE)
+        return NULL;
+    const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;
+    return intern_format("%04x:%02x:%02x.%x", (unsigned)pci->domain, pci->bus, pci->dev, pci->func);
+}
+
+/* A recording has no link layer. Only InfiniBand gives out LIDs, and 4 is its state ACTIVE. */
+static void add_recorded_nic(struct nic_list *nics, hwloc_obj_t device, bool rdma) {
+    struct nic *nic = nic_list_add(nics, intern(device->name), rdma ? NIC_RDMA : NIC_INTERFACE);
+    const char *state = info_of(device, "Port1State"), *lid = info_of(device, "Port1LID");
+    nic->bus_id = bus_id_of(device->parent);
+    nic->up = !rdma || !state || *state == '4';
+    bool infiniband = (lid && strtol(lid, NULL, 16) > 0) ||
+                      (nic->bus_id && device->parent->attr->pcidev.class_id == INFINIBAND_CLASS);
+    nic->kind = infiniband ? "infiniband"
+                : !rdma    ? "ethernet"
+                : nic->bus_id && device->parent->attr->pcidev.vendor_id == AMAZON_VENDOR ? "efa"
+                                                                                         : "roce";
+}
+
+static void find_nics(struct machine *machine) {
+    bool from_sysfs = !machine_is_recorded(machine) || sysfs_is_recorded();
+    if (from_sysfs)
+        machine->nics = nics_find();
+    for (hwloc_obj_t device = NULL;
+         !from_sysfs && (device = hwloc_get_next_osdev(machine->topology, device));) {
+        bool rdma = device->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS;
+        if (device->name && (rdma || device->attr->osdev.type == HWLOC_OBJ_OSDEV_NETWORK))
+            add_recorded_nic(&machine->nics, device, rdma);
+    }
+    struct nic *nics = machine->nics.items;
+    for (size_t i = 0; i < machine->nics.count; i++)
+        machine->carrier = nics[i].class > machine->carrier ? nics[i].class : machine->carrier;
+    for (size_t i = 0; from_sysfs && i < machine->nics.count; i++)
+        if (nics[i].class == machine->carrier)
+            nic_read_details(&nics[i]);
+}
+
+/* This process's cgroup may be narrower than its host's ranks, so nothing is left out for it. */
+static struct machine *load(const struct text *xml) {
+    /* These start GPU runtimes, dial an X server or visit every CPU, and tell nothing more. */
+    static const char *const slow_components[] = {"cuda",      "nvml", "opencl", "gl",
+                                                  "levelzero", "rsmi", "x86"};
     hwloc_topology_t topology;
     if (SIMULATED || hwloc_topology_init(&topology) != 0)
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(slow_components); i++)
+    for (size_t i = 0; !xml && i < COUNT_OF(slow_components); i++)
         hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
                                       slow_components[i]);
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-    if (hwloc_topology_load(topology) != 0) {
+    if ((xml && hwloc_topology_set_xmlbuffer(topology, xml->bytes, (int)xml->length + 1) != 0) ||
+        hwloc_topology_load(topology) != 0) {
         hwloc_topology_destroy(topology);
         return NULL;
     }
     struct machine *machine = allocate_array(1, sizeof *machine);
     machine->topology = topology;
+    find_nics(machine);
     return machine;
 }
 
+struct machine *machine_load(void) {
+    return load(NULL);
+}
+
+status machine_load_recording(const char *path, struct machine **machine) {
+    struct text xml = {0};
+    status outcome = file_read(path, &xml);
+    bool plausible =
+        outcome == COLLMARK_OK && xml.length < INT_MAX && strstr(text_string(&xml), "</topology>");
+    *machine = plausible ? load(&xml) : NULL;
+    text_free(&xml);
+    if (outcome == COLLMARK_OK && !*machine)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "%s is no whole topology that hwloc %s can read; record one with "
+                    "lstopo-no-graphics --of xml, and from hwloc 3 add --export-xml-flags v2",
+                    path, HWLOC_VERSION);
+    return outcome;
+}
+
 void machine_free(struct machine *machine) {
-    if (machine)
-        hwloc_topology_destroy(machine->topology);
+    if (!machine)
+        return;
+    hwloc_topology_destroy(machine->topology);
+    free(machine->nics.items);
     free(machine);
 }
 
-static const char *list_of(hwloc_const_bitmap_t set) {
-    char *list = NULL;
-    if (hwloc_bitmap_iszero(set) || hwloc_bitmap_list_asprintf(&list, set) < 0)
-        return NULL;
-    const char *lasting = intern(list);
-    free(list);
-    return lasting;
+bool machine_is_recorded(const struct machine *machine) {
+    return machine && !hwloc_topology_is_thissystem(machine->topology);
 }
 
-static bool is_rdma(hwloc_obj_t nic) {
-    return nic->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS;
-}
-
-/* Empty for a recorded machine, whose sysfs is not this one's. */
-static const char *nic_attribute(const struct machine *machine, hwloc_obj_t nic,
-                                 const char *rdma_name, const char *network_name) {
-    struct text text = {0};
-    if (hwloc_topology_is_thissystem(machine->topology))
-        file_read(is_rdma(nic)
-                      ? intern_format("/sys/class/infiniband/%s/ports/1/%s", nic->name, rdma_name)
-                      : intern_format("/sys/class/net/%s/%s", nic->name, network_name),
-                  &text);
-    return text_finish(&text);
-}
-
-static bool is_up(const struct machine *machine, hwloc_obj_t nic) {
-    const char *state = nic_attribute(machine, nic, "state", "operstate");
-    if (!*state && is_rdma(nic)) {
-        const char *recorded = hwloc_obj_get_info_by_name(nic, "Port1State");
-        state = recorded ? recorded : "";
-    }
-    /* 4 is InfiniBand's ACTIVE. */
-    return is_rdma(nic) ? !*state || *state == '4' : !strstr(state, "down");
-}
-
-/* Collectives use RDMA where there is any, so only then do plain interfaces count. */
-static hwloc_obj_t next_nic(const struct machine *machine, hwloc_obj_t previous) {
-    bool has_rdma = false;
-    hwloc_obj_t device = NULL;
-    while ((device = hwloc_get_next_osdev(machine->topology, device)))
-        has_rdma |= is_rdma(device);
-    hwloc_obj_osdev_type_t wanted =
-        has_rdma ? HWLOC_OBJ_OSDEV_OPENFABRICS : HWLOC_OBJ_OSDEV_NETWORK;
-    for (device = previous; (device = hwloc_get_next_osdev(machine->topology, device));)
-        if (device->attr->osdev.type == wanted && device->name && is_up(machine, device))
-            break;
-    return device;
-}
-
-static bool is_below(hwloc_obj_t object, hwloc_obj_t ancestor) {
-    while (object && object != ancestor)
-        object = object->parent;
-    return object;
-}
-
-/* Larger is nearer: the depth of the lowest object above both, PCI bridges included. */
-static int nearness(hwloc_obj_t place, hwloc_obj_t nic) {
-    int shared = 0;
-    for (; place; place = place->parent)
-        shared += is_below(nic, place);
-    return shared;
-}
-
-static hwloc_obj_t nearest_nic(const struct machine *machine, hwloc_obj_t place, int turn) {
-    hwloc_obj_t *nearest = NULL;
-    size_t count = 0;
-    int best = -1;
-    for (hwloc_obj_t nic = next_nic(machine, NULL); nic; nic = next_nic(machine, nic)) {
-        int near = nearness(place, nic);
-        if (near < best)
-            continue;
-        count = near > best ? 0 : count;
-        best = near;
-        nearest = grow_array(nearest, count, sizeof(hwloc_obj_t));
-        nearest[count++] = nic;
-    }
-    hwloc_obj_t chosen = count ? nearest[(size_t)turn % count] : NULL;
-    free(nearest);
-    return chosen;
-}
-
-static void describe_cpus(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
-                          struct whereabouts *where) {
-    where->cpus = list_of(cpus);
-    where->cpu_count = hwloc_bitmap_weight(cpus);
-    hwloc_nodeset_t nodes = hwloc_bitmap_alloc();
-    hwloc_cpuset_to_nodeset(topology, cpus, nodes);
-    where->numa = list_of(nodes);
-    hwloc_bitmap_free(nodes);
-
-    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(topology, (unsigned)hwloc_bitmap_first(cpus));
-    for (; object && !where->cpu_model; object = object->parent) {
-        const char *model = hwloc_obj_get_info_by_name(object, "CPUModel");
-        where->cpu_model = model ? intern(model) : NULL;
-    }
-}
-
-struct whereabouts machine_locate(const struct machine *machine, const char *cpu_list,
-                                  const char *gpu_bus_id, int local_rank) {
-    struct whereabouts where = {.nic_gbit = NAN};
+struct machine_summary machine_summarise(const struct machine *machine) {
     if (!machine)
-        return where;
+        return (struct machine_summary){0};
     hwloc_topology_t topology = machine->topology;
-    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
-    if (cpu_list ? hwloc_bitmap_list_sscanf(cpus, cpu_list) != 0
-                 : hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) != 0)
-        hwloc_bitmap_fill(cpus);
-    hwloc_bitmap_and(cpus, cpus, hwloc_topology_get_topology_cpuset(topology));
-    describe_cpus(topology, cpus, &where);
+    hwloc_obj_t root = hwloc_get_root_obj(topology);
+    const char *model = info_of(hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0), "CPUModel");
+    return (struct machine_summary){info_of(root, "HostName"),
+                                    model ? model : info_of(root, "CPUModel"),
+                                    hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE),
+                                    hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE),
+                                    hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU),
+                                    hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE)};
+}
 
-    hwloc_obj_t gpu = *gpu_bus_id ? hwloc_get_pcidev_by_busidstring(topology, gpu_bus_id) : NULL;
-    if (gpu)
-        where.gpu_numa = list_of(hwloc_get_non_io_ancestor_obj(topology, gpu)->nodeset);
-    hwloc_obj_t nic =
-        nearest_nic(machine, gpu ? gpu : hwloc_get_obj_covering_cpuset(topology, cpus), local_rank);
-    hwloc_bitmap_free(cpus);
-    if (nic) {
-        double rate = strtod(nic_attribute(machine, nic, "rate", "speed"), NULL);
-        where.nic = intern(nic->name);
-        where.nic_gbit = rate <= 0 ? NAN : is_rdma(nic) ? rate : rate / 1000;
+struct numa_node machine_numa_node(const struct machine *machine, int index) {
+    hwloc_obj_t node =
+        hwloc_get_obj_by_type(machine->topology, HWLOC_OBJ_NUMANODE, (unsigned)index);
+    return (struct numa_node){(int)node->os_index, list_of(node->cpuset)};
+}
+
+static const char *model_of(hwloc_obj_t gpu) {
+    for (hwloc_obj_t child = gpu->io_first_child; child; child = child->next_sibling)
+        if (info_of(child, "GPUModel"))
+            return info_of(child, "GPUModel");
+    return info_of(gpu, "PCIDevice");
+}
+
+struct bus_gpu *machine_gpus(const struct machine *machine, size_t *count) {
+    struct bus_gpu *gpus = NULL;
+    *count = 0;
+    hwloc_obj_t device = NULL;
+    while (machine && (device = hwloc_get_next_pcidev(machine->topology, device))) {
+        if (device->attr->pcidev.vendor_id != NVIDIA_VENDOR ||
+            device->attr->pcidev.class_id >> 8 != DISPLAY_CLASS)
+            continue;
+        gpus = grow_array(gpus, *count, sizeof *gpus);
+        gpus[(*count)++] = (struct bus_gpu){bus_id_of(device), model_of(device)};
     }
-    return where;
+    return gpus;
 }
 
 int machine_count_gpus(const struct machine *machine) {
-    int count = 0;
-    hwloc_obj_t device = NULL;
-    while (machine && (device = hwloc_get_next_pcidev(machine->topology, device)))
-        count += device->attr->pcidev.vendor_id == NVIDIA_VENDOR &&
-                 device->attr->pcidev.class_id >> 8 == DISPLAY_CLASS;
-    return count;
+    size_t count;
+    free(machine_gpus(machine, &count));
+    return (int)count;
+}
+
+struct nic_list machine_nics(const struct machine *machine) {
+    return machine ? machine->nics : (struct nic_list){0};
+}
+
+bool machine_counts_nic(const struct machine *machine, const struct nic *nic) {
+    return nic->class == machine->carrier && nic->up;
 }
 
 int machine_count_nics(const struct machine *machine) {
     int count = 0;
-    hwloc_obj_t nic = NULL;
-    while (machine && (nic = next_nic(machine, nic)))
-        count++;
+    for (size_t i = 0; machine && i < machine->nics.count; i++)
+        count += machine_counts_nic(machine, &machine->nics.items[i]);
     return count;
+}
+
+static const char *link_of(const struct nic *nic) {
+    struct text text = {0};
+    text_add(&text, "%s", nic->kind ? nic->kind : "rdma");
+    if (isfinite(nic->gbit))
+        text_add(&text, " %g Gbit/s", nic->gbit);
+    if (nic->pcie.width > 0)
+        text_add(&text, " PCIe x%d", nic->pcie.width);
+    if (isfinite(nic->pcie.gigatransfers))
+        text_add(&text, " %g GT/s", nic->pcie.gigatransfers);
+    return text_finish(&text);
+}
+
+const char *machine_nic_links(const struct machine *machine) {
+    struct nic_list nics = machine_nics(machine);
+    const char **links = allocate_array(nics.count, sizeof *links);
+    size_t count = 0;
+    for (size_t i = 0; i < nics.count; i++)
+        if (machine_counts_nic(machine, &nics.items[i]))
+            links[count++] = link_of(&nics.items[i]);
+    sort_naturally(links, count);
+    struct text text = {0};
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && links[end] == links[start])
+            end++;
+        text_add_item(&text, ", ", "%zu x %s", end - start, links[start]);
+    }
+    free(links);
+    return count ? text_finish(&text) : NULL;
 }

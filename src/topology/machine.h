@@ -1,34 +1,49 @@
-/* This host's processors, memory and devices, from hwloc. */
+/* A host's processors, memory and devices, from hwloc and sysfs. Text lasts, and is NULL where it
+ * is unknown. */
 #ifndef TOPOLOGY_MACHINE_H
 #define TOPOLOGY_MACHINE_H
 
-#include "core/status.h"
+#include "topology/nics.h"
 
 struct machine;
 
-/* Where one rank is. Text lasts, and is NULL where unknown. */
-struct whereabouts {
-    const char *cpus; /* "0-3,8" */
-    int cpu_count;
-    const char *numa;
-    const char *cpu_model;
-    const char *gpu_numa;
-    const char *nic; /* the nearest to its GPU, or else to its processors */
-    double nic_gbit; /* NAN if unknown */
-};
-
-/* NULL if hwloc cannot tell; every call here accepts that. */
+/* NULL if hwloc cannot tell, or in a simulation; every call here accepts that. */
 struct machine *machine_load(void);
+/* From an XML file of hwloc's. A failure is COLLMARK_BAD_USAGE. */
+status machine_load_recording(const char *path, struct machine **machine);
 void machine_free(struct machine *machine);
 
-/* With `cpu_list` NULL it takes this process's binding. `gpu_bus_id` may be empty. Ranks with equal
- * claims to several NICs take them in turn, by `local_rank`. */
-struct whereabouts machine_locate(const struct machine *machine, const char *cpu_list,
-                                  const char *gpu_bus_id, int local_rank);
+/* Whether it comes from a file, be it by HWLOC_XMLFILE, so that this host's bindings mean nothing
+ * in it. Its NICs then come from that file too, unless COLLMARK_SYSFS is set. */
+bool machine_is_recorded(const struct machine *machine);
 
-/* NVIDIA GPUs on the PCI bus. */
+struct machine_summary {
+    const char *name, *cpu_model;
+    int sockets, cores, cpus, numa_nodes; /* 0 if unknown */
+};
+
+struct numa_node {
+    int number;
+    const char *cpus;
+};
+
+struct machine_summary machine_summarise(const struct machine *machine);
+struct numa_node machine_numa_node(const struct machine *machine, int index);
+
+struct bus_gpu {
+    const char *bus_id, *model;
+};
+
+/* The NVIDIA GPUs on the PCI bus, in an array to free. */
+struct bus_gpu *machine_gpus(const struct machine *machine, size_t *count);
 int machine_count_gpus(const struct machine *machine);
-/* The RDMA adapters that are up or, on a host with none at all, the network interfaces that are. */
+
+/* Collectives use RDMA where there is any, so only the best class of NIC that a host has counts,
+ * and only for that class are the details read. The list is the machine's. */
+struct nic_list machine_nics(const struct machine *machine);
+bool machine_counts_nic(const struct machine *machine, const struct nic *nic);
 int machine_count_nics(const struct machine *machine);
+/* Those that count, without their names: "8 x infiniband 400 Gbit/s PCIe x16 32 GT/s". */
+const char *machine_nic_links(const struct machine *machine);
 
 #endif

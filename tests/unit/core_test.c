@@ -10,7 +10,7 @@
 #include "core/roll_call.h"
 #include "core/settings.h"
 #include "tests/unit/unit.h"
-#include "topology/machine.h"
+#include "topology/distances.h"
 
 TEST(sizes_read_as_people_type_them) {
     static const struct {

@@ -4,32 +4,26 @@
 
 #include <dlfcn.h>
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
+
+#include "core/sysfs.h"
+#include "core/text.h"
 
 enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
 enum { DRIVER_READY = 0, DRIVER_IS_STUB = 34, DRIVER_HAS_NO_DEVICE = 100 }; /* from cuInit */
 
-static unsigned long read_number(const char *folder, const char *name) {
-    char path[256], text[32] = "";
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return 0;
-    bool read = fgets(text, sizeof text, file) != NULL;
-    fclose(file);
-    return read ? strtoul(text, NULL, 16) : 0;
+static unsigned long read_number(const char *device, const char *name) {
+    return strtoul(sysfs_read(intern_format("bus/pci/devices/%s", device), name), NULL, 16);
 }
 
 /* The class tells GPUs from NVIDIA's switches, bridges and audio functions. */
 static bool in_pci_tree(void) {
-    glob_t devices = {0};
+    const char **devices = sysfs_list("bus/pci/devices");
     bool found = false;
-    if (glob("/sys/bus/pci/devices/*", GLOB_NOSORT, NULL, &devices) == 0)
-        for (size_t i = 0; i < devices.gl_pathc && !found; i++)
-            found = read_number(devices.gl_pathv[i], "vendor") == NVIDIA_VENDOR &&
-                    read_number(devices.gl_pathv[i], "class") >> 16 == DISPLAY_CLASS;
-    globfree(&devices);
+    for (const char **device = devices; *device && !found; device++)
+        found = read_number(*device, "vendor") == NVIDIA_VENDOR &&
+                read_number(*device, "class") >> 16 == DISPLAY_CLASS;
+    free(devices);
     return found;
 }
 

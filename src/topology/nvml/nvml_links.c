@@ -4,7 +4,9 @@
 #include <dlfcn.h>
 #include <nvml.h>
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/text.h"
 
 /* More than any GPU has, whatever the header's age: NVML refuses the links past the last. */
 enum { MOST_NVLINKS = 64 };
@@ -13,6 +15,8 @@ static struct {
 #define NVML_CALL(member, symbol) __typeof__(symbol) *(member);
 #include "calls.def"
 #undef NVML_CALL
+    /* Headers before 12.2 lack its new name, and those from 13.0 deprecate its old one. */
+    nvmlReturn_t (*clock_reasons)(nvmlDevice_t, unsigned long long *);
 } nvml;
 
 static void resolve(void) {
@@ -22,14 +26,18 @@ static void resolve(void) {
 #define NVML_CALL(member, symbol) nvml.member = (__typeof__(symbol) *)dlsym(library, #symbol);
 #include "calls.def"
 #undef NVML_CALL
+    void *reasons = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons");
+    *(void **)&nvml.clock_reasons =
+        reasons ? reasons : dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
 }
 
 /* NVML counts its users, so this leaves NCCL's use of it alone. */
-static bool start(void) {
+static nvmlReturn_t start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, resolve);
-    return nvml.initialise && nvml.shut_down && nvml.device_by_bus_id &&
-           nvml.initialise() == NVML_SUCCESS;
+    return nvml.initialise && nvml.shut_down && nvml.device_by_bus_id
+               ? nvml.initialise()
+               : NVML_ERROR_LIBRARY_NOT_FOUND;
 }
 
 static int read_figure(nvmlReturn_t (*call)(nvmlDevice_t, unsigned *), nvmlDevice_t device) {
@@ -51,26 +59,94 @@ static int count_nvlinks(nvmlDevice_t device) {
     return up;
 }
 
+/* Not the power cap, nor idling, nor set clocks: healthy GPUs meet those all day. */
+static const char *throttle_of(unsigned long long reasons) {
+    struct text text = {0};
+    if (reasons & nvmlClocksThrottleReasonHwSlowdown)
+        text_add_item(&text, " ", "slowdown");
+    if (reasons &
+        (nvmlClocksThrottleReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown))
+        text_add_item(&text, " ", "thermal");
+    if (reasons & nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
+        text_add_item(&text, " ", "power_brake");
+    return text.length ? text_finish(&text) : "none";
+}
+
+/* A GPU that was lost after NVML had started still has a handle. */
+static nvmlReturn_t read_device(nvmlDevice_t device, struct gpu_links *links) {
+    char model[96] = "";
+    unsigned long long number = 0;
+    nvmlReturn_t named = nvml.model ? nvml.model(device, model, sizeof model) : NVML_SUCCESS;
+    nvmlReturn_t clocked =
+        nvml.clock_reasons ? nvml.clock_reasons(device, &number) : NVML_ERROR_NOT_SUPPORTED;
+    if (named == NVML_ERROR_GPU_IS_LOST || clocked == NVML_ERROR_GPU_IS_LOST)
+        return NVML_ERROR_GPU_IS_LOST;
+    links->model = named == NVML_SUCCESS && *model ? intern(model) : NULL;
+    links->throttle = clocked == NVML_SUCCESS ? throttle_of(number) : NULL;
+    links->nvlinks = count_nvlinks(device);
+    links->pcie_width = read_figure(nvml.pcie_width, device);
+    links->pcie_max_width = read_figure(nvml.pcie_max_width, device);
+    links->pcie_max_generation = read_figure(nvml.pcie_max_generation, device);
+    if (nvml.ecc_errors && nvml.ecc_errors(device, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
+                                           NVML_VOLATILE_ECC, &number) == NVML_SUCCESS)
+        links->ecc_errors = (int64_t)number;
+    return NVML_SUCCESS;
+}
+
+/* Drivers also report a GPU that has fallen off the bus as an unknown error. */
+static enum gpu_state state_after(nvmlReturn_t result) {
+    if (result == NVML_ERROR_NOT_FOUND || result == NVML_ERROR_NO_PERMISSION)
+        return GPU_WITHHELD;
+    return result == NVML_SUCCESS ? GPU_ANSWERS : GPU_LOST;
+}
+
 struct gpu_links gpu_links_read(const char *bus_id) {
-    struct gpu_links links = {-1, -1, -1, -1, ""};
-    if (!start())
+    struct gpu_links links = UNKNOWN_GPU_LINKS;
+    if (start() != NVML_SUCCESS)
         return links;
     char driver[NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE] = "";
     if (nvml.driver_version && nvml.driver_version(driver, sizeof driver) == NVML_SUCCESS)
-        snprintf(links.driver, sizeof links.driver, "%.*s", (int)sizeof links.driver - 1, driver);
+        links.driver = intern(driver);
     nvmlDevice_t device;
-    if (nvml.device_by_bus_id(bus_id, &device) == NVML_SUCCESS) {
-        links.nvlinks = count_nvlinks(device);
-        links.pcie_width = read_figure(nvml.pcie_width, device);
-        links.pcie_max_width = read_figure(nvml.pcie_max_width, device);
-        links.pcie_max_generation = read_figure(nvml.pcie_max_generation, device);
-    }
+    nvmlReturn_t found = nvml.device_by_bus_id(bus_id, &device);
+    links.state = state_after(found == NVML_SUCCESS ? read_device(device, &links) : found);
     nvml.shut_down();
     return links;
 }
 
+struct gpu_census gpu_census_begin(void) {
+    nvmlReturn_t started = start();
+    struct gpu_census census = {.open = started == NVML_SUCCESS};
+    if (!census.open && started != NVML_ERROR_LIBRARY_NOT_FOUND)
+        census.failure = nvml.error_text ? intern(nvml.error_text(started)) : "an unknown error";
+    unsigned count = 0;
+    if (!census.open || !nvml.device_count || !nvml.device_by_index || !nvml.pci_address ||
+        nvml.device_count(&count) != NVML_SUCCESS)
+        return census;
+    census.bus_ids = allocate_array(count, sizeof *census.bus_ids);
+    for (unsigned index = 0; index < count; index++) {
+        nvmlDevice_t device;
+        nvmlPciInfo_t pci;
+        nvmlReturn_t found = nvml.device_by_index(index, &device);
+        if (found == NVML_SUCCESS)
+            found = nvml.pci_address(device, &pci);
+        if (found == NVML_SUCCESS)
+            census.bus_ids[census.count++] =
+                intern_format("%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
+        census.lost += found != NVML_ERROR_NOT_SUPPORTED && state_after(found) == GPU_LOST;
+    }
+    return census;
+}
+
+void gpu_census_end(struct gpu_census *census) {
+    if (census->open)
+        nvml.shut_down();
+    free(census->bus_ids);
+    *census = (struct gpu_census){0};
+}
+
 int gpu_links_share_nvlink(const char *bus_id, const char *other_bus_id) {
-    if (!start())
+    if (start() != NVML_SUCCESS)
         return -1;
     nvmlDevice_t device, other;
     nvmlGpuP2PStatus_t peering = NVML_P2P_STATUS_UNKNOWN;

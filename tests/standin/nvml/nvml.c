@@ -1,9 +1,18 @@
-/* libnvidia-ml: GPUs on one NVSwitch. Like the real one, it ignores CUDA_VISIBLE_DEVICES. */
+/* libnvidia-ml: GPUs on one NVSwitch. Like the real one, it ignores CUDA_VISIBLE_DEVICES.
+ *
+ * STANDIN_NVML_FAULT lists what ails the GPU that STANDIN_FAULT_RANK names:
+ *   narrow       its PCIe link is x8           one_link_down  it has an NVLink less
+ *   thermal      heat throttles it             power_cap      so does its cap, which is no fault
+ *   ecc          3 uncorrected errors          no_nvlink      it has none at all
+ *   lost         it has fallen off the bus     withheld       a cgroup keeps it from us
+ *   mismatch     NVML does not start at all
+ */
 #include "tests/standin/core/machine.h"
 #include "tests/standin/core/rules.h"
 
 #include <nvml.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct nvmlDevice_st {
@@ -13,6 +22,20 @@ struct nvmlDevice_st {
 static struct nvmlDevice_st devices[MOST_GPUS];
 static struct object *session;
 static int users;
+
+static bool ails(nvmlDevice_t device, const char *fault) {
+    const char *faults = getenv("STANDIN_NVML_FAULT");
+    return faults && strstr(faults, fault) && device == &devices[this_machine()->fault_gpu];
+}
+
+static nvmlReturn_t give_handle(size_t gpu, nvmlDevice_t *device) {
+    if (ails(&devices[gpu], "lost"))
+        return NVML_ERROR_GPU_IS_LOST;
+    if (ails(&devices[gpu], "withheld"))
+        return NVML_ERROR_NO_PERMISSION;
+    *device = &devices[gpu];
+    return NVML_SUCCESS;
+}
 
 static void check_device(nvmlDevice_t device) {
     REQUIRE(users > 0, "NVML is not initialised");
@@ -40,13 +63,15 @@ static bool is_hopper(void) {
 
 static bool has_link(nvmlDevice_t device, unsigned link) {
     check_device(device);
-    return link < (is_hopper() ? 18U : 12U);
+    return !ails(device, "no_nvlink") && link < (is_hopper() ? 18U : 12U);
 }
 
 nvmlReturn_t nvmlInit_v2(void) {
     ENTER();
     if (this_machine()->gpus == 0)
         return NVML_ERROR_DRIVER_NOT_LOADED;
+    if (ails(&devices[this_machine()->fault_gpu], "mismatch"))
+        return NVML_ERROR_LIB_RM_VERSION_MISMATCH;
     if (users++ == 0)
         session = object_create("NVML session", sizeof *session);
     return NVML_SUCCESS;
@@ -75,10 +100,8 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t
         char name[NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE];
         snprintf(name, sizeof name, NVML_DEVICE_PCI_BUS_ID_FMT, 0, machine_bus(gpu), 0);
         /* The domain has eight digits, or four. */
-        if (strcasecmp(pciBusId, name) == 0 || strcasecmp(pciBusId, name + 4) == 0) {
-            *device = &devices[gpu];
-            return NVML_SUCCESS;
-        }
+        if (strcasecmp(pciBusId, name) == 0 || strcasecmp(pciBusId, name + 4) == 0)
+            return give_handle((size_t)gpu, device);
     }
     return NVML_ERROR_NOT_FOUND;
 }
@@ -94,7 +117,8 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link,
     ENTER();
     if (!has_link(device, link))
         return NVML_ERROR_INVALID_ARGUMENT;
-    *isActive = NVML_FEATURE_ENABLED;
+    *isActive =
+        link == 0 && ails(device, "one_link_down") ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
     return NVML_SUCCESS;
 }
 
@@ -122,13 +146,15 @@ nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2,
     check_device(device1);
     check_device(device2);
     REQUIRE(p2pIndex < NVML_P2P_CAPS_INDEX_UNKNOWN, "%d is no capability", (int)p2pIndex);
-    *p2pStatus = NVML_P2P_STATUS_OK;
+    bool unlinked = p2pIndex == NVML_P2P_CAPS_INDEX_NVLINK &&
+                    (ails(device1, "no_nvlink") || ails(device2, "no_nvlink"));
+    *p2pStatus = unlinked ? NVML_P2P_STATUS_NOT_SUPPORTED : NVML_P2P_STATUS_OK;
     return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned *currLinkWidth) {
     ENTER();
-    return give_number(device, currLinkWidth, 16);
+    return give_number(device, currLinkWidth, ails(device, "narrow") ? 8 : 16);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned *maxLinkWidth) {
@@ -145,4 +171,50 @@ nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned *
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned *maxLinkGen) {
     ENTER();
     return give_number(device, maxLinkGen, is_hopper() ? 5 : 4);
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *deviceCount) {
+    ENTER();
+    REQUIRE(users > 0, "NVML is not initialised");
+    *deviceCount = (unsigned)this_machine()->gpus;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device) {
+    ENTER();
+    REQUIRE(users > 0, "NVML is not initialised");
+    REQUIRE(index < (unsigned)this_machine()->gpus, "there is no GPU %u", index);
+    return give_handle(index, device);
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
+    ENTER();
+    check_device(device);
+    *pci = (nvmlPciInfo_t){.bus = machine_bus((int)(device - devices))};
+    snprintf(pci->busId, sizeof pci->busId, NVML_DEVICE_PCI_BUS_ID_FMT, 0, pci->bus, 0);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType,
+                                         nvmlEccCounterType_t counterType,
+                                         unsigned long long *eccCounts) {
+    ENTER();
+    check_device(device);
+    /* A healthy GPU has corrected some, and may have a past. */
+    bool harmless =
+        errorType == NVML_MEMORY_ERROR_TYPE_CORRECTED || counterType == NVML_AGGREGATE_ECC;
+    *eccCounts = harmless ? 7 : ails(device, "ecc") ? 3 : 0;
+    return NVML_SUCCESS;
+}
+
+/* Under its old name, which every driver has. The header may deprecate that, or lack the new. */
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
+                                                       unsigned long long *clocksThrottleReasons) {
+    ENTER();
+    check_device(device);
+    *clocksThrottleReasons = ails(device, "thermal") ? nvmlClocksThrottleReasonHwSlowdown |
+                                                           nvmlClocksThrottleReasonHwThermalSlowdown
+                             : ails(device, "power_cap") ? nvmlClocksThrottleReasonSwPowerCap
+                                                         : nvmlClocksThrottleReasonGpuIdle;
+    return NVML_SUCCESS;
 }

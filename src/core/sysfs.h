@@ -1,7 +1,7 @@
 /* The kernel's files on devices: under /sys, or under the folder that COLLMARK_SYSFS names.
  * A simulated build has none. Paths are relative to that root, and all text lasts. */
-#ifndef TOPOLOGY_SYSFS_H
-#define TOPOLOGY_SYSFS_H
+#ifndef CORE_SYSFS_H
+#define CORE_SYSFS_H
 
 #include "core/status.h"
 
@@ -16,8 +16,11 @@ bool sysfs_read_count(const char *folder, const char *name, uint64_t *count);
 bool sysfs_has(const char *folder, const char *name);
 /* The last part of where a link leads; empty if it is no link. */
 const char *sysfs_link_name(const char *folder, const char *name);
-/* The entries of a folder, with mlx5_2 before mlx5_10, and then NULL. Free the array. */
+/* The entries of a folder, in natural order, and then NULL. Free the array. */
 const char **sysfs_list(const char *folder);
+
+/* With mlx5_2 before mlx5_10. */
+void sort_naturally(const char **names, size_t count);
 
 /* -1 or NAN where unknown. */
 struct pcie_link {

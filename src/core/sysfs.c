@@ -1,4 +1,4 @@
-#include "topology/sysfs.h"
+#include "core/sysfs.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -69,6 +69,10 @@ static int in_natural_order(const void *left, const void *right) {
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+void sort_naturally(const char **names, size_t count) {
+    qsort(names, count, sizeof *names, in_natural_order);
+}
+
 const char **sysfs_list(const char *folder) {
     const char **names = NULL;
     size_t count = 0;
@@ -83,7 +87,7 @@ const char **sysfs_list(const char *folder) {
         closedir(listing);
     names = grow_array(names, count, sizeof *names);
     names[count] = NULL;
-    qsort(names, count, sizeof *names, in_natural_order);
+    sort_naturally(names, count);
     return names;
 }
 

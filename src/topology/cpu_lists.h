@@ -1,0 +1,18 @@
+/* Lists of CPUs, cores or NUMA nodes, as the kernel writes them: "0-3,8". */
+#ifndef TOPOLOGY_CPU_LISTS_H
+#define TOPOLOGY_CPU_LISTS_H
+
+#include <stddef.h>
+
+/* The CPUs that this thread may run on, interned; NULL if unknown. */
+const char *own_binding(void);
+
+struct crowding {
+    const char *list; /* NULL if there is room for all */
+    int members, claimants;
+};
+
+/* The first list that has fewer members than there are lists within it. Some may be NULL. */
+struct crowding find_crowding(const char *const *lists, size_t count);
+
+#endif
