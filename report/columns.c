@@ -1,19 +1,29 @@
 #include "report/columns.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <time.h>
+
+#include "report/timestamps.h"
 
 void record_clear(const struct record_format *format, void *record) {
     for (size_t i = 0; i < format->count; i++)
         column_parse(&format->columns[i], "", record);
 }
 
+bool column_name_is(const char *name, const char *heading) {
+    for (; *name; name++, heading++)
+        if (tolower((unsigned char)*name) != tolower((unsigned char)*heading) &&
+            !(*name == '_' && (*heading == ' ' || *heading == '-')))
+            return false;
+    return !*heading;
+}
+
 const struct column *column_named(const struct record_format *format, const char *name) {
     for (size_t i = 0; i < format->count; i++)
-        if (strcasecmp(format->columns[i].name, name) == 0)
+        if (column_name_is(format->columns[i].name, name))
             return &format->columns[i];
     return NULL;
 }
@@ -83,7 +93,7 @@ bool column_parse(const struct column *column, const char *text, void *record) {
         *(double *)member = *text ? strtod(text, &end) : NAN;
         break;
     case COLUMN_TIME:
-        *(int64_t *)member = UNKNOWN;
+        *(int64_t *)member = timestamp_parse(text);
         break;
     }
     return !end || (!*end && column_is_known(column, record));

@@ -40,14 +40,16 @@ struct record_format {
 };
 
 void record_clear(const struct record_format *format, void *record);
-/* Ignores case. NULL if there is none. */
+/* Whatever the case, and with a space or a hyphen for an underscore. */
+bool column_name_is(const char *name, const char *heading);
+/* NULL if there is none. */
 const struct column *column_named(const struct record_format *format, const char *name);
 
 const void *column_member(const struct column *column, const void *record);
 bool column_is_known(const struct column *column, const void *record);
 /* Numbers are plain decimals, the same in every locale that a process starts in. */
 void column_format(const struct column *column, const void *record, struct text *text);
-/* For text that column_format() wrote; a time is not read back. False if it is no number. */
+/* For text that column_format() wrote. False if it is no number. */
 bool column_parse(const struct column *column, const char *text, void *record);
 
 /* Six significant digits, without an exponent or trailing zeros. */

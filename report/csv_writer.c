@@ -12,14 +12,17 @@
 
 enum { LONGEST_HEADER = 1 << 16 };
 
+void csv_add_header(struct text *text, const struct record_format *format) {
+    for (size_t i = 0; i < format->count; i++)
+        text_add(text, "%s%c", format->columns[i].name, i + 1 < format->count ? ',' : '\n');
+}
+
 static void start_new_file(struct csv_writer *writer, const struct record_format *format) {
     writer->column_count = format->count;
     writer->columns = allocate_array(format->count, sizeof(const struct column *));
-    for (size_t i = 0; i < format->count; i++) {
+    for (size_t i = 0; i < format->count; i++)
         writer->columns[i] = &format->columns[i];
-        text_add_item(&writer->preamble, ",", "%s", format->columns[i].name);
-    }
-    text_add(&writer->preamble, "\n");
+    csv_add_header(&writer->preamble, format);
 }
 
 /* A killed run or an editor may have left the last row unfinished: ours must not join it. */
@@ -39,13 +42,13 @@ static status finish_last_row(struct csv_writer *writer, off_t size) {
 
 static status adopt_header(struct csv_writer *writer, const struct record_format *format,
                            off_t size) {
-    char *head = allocate_array(LONGEST_HEADER, 1);
+    char *head = allocate_array(LONGEST_HEADER + 1, 1);
     ssize_t length = pread(writer->descriptor, head, LONGEST_HEADER, 0);
-    struct csv_cursor cursor = {head, head + (length > 0 ? length : 0), ',', 0};
-    cursor.at += strncmp(head, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    const char *line = head + (strncmp(head, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
+    size_t line_length = length > 0 ? strcspn(line, "\r\n") : 0;
     struct csv_row header = {0};
-    csv_next_row(&cursor, &header);
-    if (cursor.at - head >= 2 && cursor.at[-2] == '\r')
+    csv_split_line(&header, line, line_length, ',');
+    if (strncmp(line + line_length, "\r\n", 2) == 0)
         writer->line_end = "\r\n";
     free(head);
 
@@ -85,19 +88,35 @@ status csv_open(struct csv_writer *writer, const char *path, const struct record
     return outcome;
 }
 
+void csv_add_text(struct text *line, const char *string) {
+    bool quoted = strpbrk(string, ",\"\r\n;\t") || *string == ' ' ||
+                  (*string && string[strlen(string) - 1] == ' ');
+    text_add_bytes(line, "\"", quoted);
+    text_add_bytes(line, "'", csv_needs_apostrophe(string));
+    struct text valid = {0};
+    text_add_valid_utf8(&valid, string);
+    for (const char *at = text_string(&valid); *at;) {
+        size_t plain = strcspn(at, "\"");
+        text_add_bytes(line, at, plain);
+        text_add_bytes(line, "\"\"", at[plain] ? 2 : 0);
+        at += plain + (at[plain] != '\0');
+    }
+    text_free(&valid);
+    text_add_bytes(line, "\"", quoted);
+}
+
 static void add_field(struct text *line, const struct column *column, const void *record) {
-    struct text value = {0};
-    column_format(column, record, &value);
-    const char *string = text_string(&value);
-    bool quoted = strpbrk(string, ",\"\r\n;\t") || *string == ' ';
-    /* A spreadsheet would run these as formulas. */
-    char first = string[strspn(string, " ")];
-    bool inert = column->kind == COLUMN_TEXT && first && strchr("=+-@\t\r", first);
-    text_add(line, "%s%s", quoted ? "\"" : "", inert ? "'" : "");
-    for (const char *at = string; *at; at++)
-        text_add_bytes(line, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    text_add(line, "%s", quoted ? "\"" : "");
-    text_free(&value);
+    if (column->kind != COLUMN_TEXT)
+        column_format(column, record, line);
+    else if (column_is_known(column, record))
+        csv_add_text(line, *(const char *const *)column_member(column, record));
+}
+
+void csv_add_record(struct text *text, const struct record_format *format, const void *record) {
+    for (size_t i = 0; i < format->count; i++) {
+        add_field(text, &format->columns[i], record);
+        text_add_bytes(text, i + 1 < format->count ? "," : "\n", 1);
+    }
 }
 
 status csv_append(struct csv_writer *writer, const void *record) {

@@ -46,12 +46,15 @@ static bool rewrite(const char *field, char decimal, char *plain, size_t size) {
     }
     memcpy(out, at, strlen(at) + 1);
     char *end;
-    return isfinite(strtod(plain, &end)) && end != plain && !*end;
+    return isfinite(strtod(plain, &end)) && end != plain && !*end && !strpbrk(plain, "xX");
 }
 
 void decimal_mark_learn(struct decimal_mark *mark, const char *field) {
     char plain[64];
-    if (!strpbrk(field, ".,"))
+    bool has_point = strchr(field, '.'), has_comma = strchr(field, ',');
+    bool as_before = has_point != has_comma && (has_point ? mark->point : mark->comma);
+    if ((!has_point && !has_comma) ||
+        (as_before && strpbrk(field, ".,") == strrchr(field, has_point ? '.' : ',')))
         return;
     bool with_point = rewrite(field, '.', plain, sizeof plain);
     bool with_comma = rewrite(field, ',', plain, sizeof plain);

@@ -1,6 +1,6 @@
 /* Which files the arguments stand for. */
 #include <dirent.h>
-#include <errno.h>
+#include <fnmatch.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,8 +54,9 @@ static void add_file(struct listing *listing, const char *path, const struct sta
     files->named[files->count++] = named;
 }
 
+/* Not what an interrupted writer has left either. */
 static int is_visible(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
+    return entry->d_name[0] != '.' && fnmatch("*.[0-9]*" DRAFT_SUFFIX, entry->d_name, 0) != 0;
 }
 
 static status add_folder(struct listing *listing, const char *path, const struct stat *folder) {
@@ -64,7 +65,7 @@ static status add_folder(struct listing *listing, const char *path, const struct
     struct dirent **entries;
     int count = scandir(path, &entries, is_visible, versionsort);
     if (count < 0)
-        return FAIL(COLLMARK_BAD_USAGE, "cannot read %s: %s", path, strerror(errno));
+        return file_read_failure(path);
     status outcome = COLLMARK_OK;
     const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++) {
@@ -89,7 +90,7 @@ static status add_argument(struct listing *listing, const char *path) {
         return COLLMARK_OK;
     }
     if (stat(path, &facts) != 0)
-        return FAIL(COLLMARK_BAD_USAGE, "cannot read %s: %s", path, strerror(errno));
+        return file_read_failure(path);
     if (S_ISDIR(facts.st_mode))
         return add_folder(listing, path, &facts);
     add_file(listing, path, &facts, true);

@@ -4,14 +4,17 @@
 
 #include "report/pair.h"
 
+enum { MOST_INPUT_RANKS = 1 << 20 };
+
 /* What a log may not say. They never replace what it does say. */
 struct input_hints {
     const char *collective; /* or NULL */
     int ranks;              /* or 0 */
 };
 
-/* A record lasts for the call; its text is interned. A function may be NULL. Every run in a log
- * gets a run_id of its own, which its results and its ranks share. */
+/* A record lasts for the call, and so do the run_id and the note of a result or a rank; all other
+ * text is interned, and names such as the collective's are in lower case. A function may be NULL.
+ * Every run in a log gets a run_id of its own, which its ranks and then its results share. */
 struct record_sink {
     void *self;
     status (*result)(void *self, const struct result *result);

@@ -22,7 +22,7 @@ static const struct option input_options[] = {
           "The collective of a log that does not name it."),
      .names = collective_names},
     {FLAG(0, "ranks", "N", INTEGER, ranks, NULL, "The ranks of a log that does not count them."),
-     BETWEEN(1, 1 << 20)},
+     BETWEEN(1, MOST_INPUT_RANKS)},
 };
 
 void command_warn(void *unused, const char *message) {

@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "core/files.h"
-#include "core/numbers.h"
-
-static const size_t longest_line = (size_t)16 << 20;
+#include "core/lines.h"
 
 static void add_character(struct text *text, uint32_t code) {
     static const uint8_t openings[] = {0, 0xc0, 0xe0, 0xf0};
@@ -16,52 +13,74 @@ static void add_character(struct text *text, uint32_t code) {
     text_add_bytes(text, bytes, more + 1);
 }
 
-static void convert_utf16(struct text *contents, bool big_endian) {
-    const uint8_t *bytes = (const uint8_t *)contents->bytes;
-    struct text converted = {0};
-    uint32_t high_half = 0;
-    for (size_t i = 0; i + 1 < contents->length; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-        if (unit >> 10 == 0x36)
-            high_half = unit & 0x3ff;
-        else
-            add_character(&converted,
-                          unit >> 10 == 0x37 ? 0x10000 + (high_half << 10 | (unit & 0x3ff)) : unit);
-    }
-    text_add_bytes(&converted, "", 0);
-    text_free(contents);
-    *contents = converted;
+/* Without a mark, UTF-16 still shows by the zero half of its first character. */
+static void detect_encoding(struct decoder *decoder, const char *block, size_t length) {
+    decoder->encoding = ENCODING_BYTES;
+    if (length < 2)
+        return;
+    if (memcmp(block, "\xff\xfe", 2) == 0 || (block[0] && !block[1]))
+        decoder->encoding = ENCODING_UTF16_LITTLE;
+    if (memcmp(block, "\xfe\xff", 2) == 0 || (!block[0] && block[1]))
+        decoder->encoding = ENCODING_UTF16_BIG;
 }
 
-static status check_lines(const char *path, const struct text *contents) {
-    if (strlen(contents->bytes) != contents->length)
-        return FAIL(COLLMARK_BAD_USAGE, "%s is not a text file", path);
-    for (const char *at = contents->bytes; *at; at += strspn(at, "\r\n")) {
-        size_t length = strcspn(at, "\r\n");
-        if (length > longest_line)
-            return FAIL(COLLMARK_BAD_USAGE, "%s has a line of %zu bytes; the limit is %s", path,
-                        length, format_size((double)longest_line).text);
-        at += length;
+void decoder_add(struct decoder *decoder, const char *block, size_t length, struct text *text) {
+    if (decoder->encoding == ENCODING_UNSEEN)
+        detect_encoding(decoder, block, length);
+    if (decoder->encoding == ENCODING_BYTES) {
+        text_add_bytes(text, block, length);
+        return;
     }
-    return COLLMARK_OK;
+    const uint8_t *bytes = (const uint8_t *)block;
+    bool big_endian = decoder->encoding == ENCODING_UTF16_BIG;
+    for (size_t i = 0; i + 1 < length; i += 2) {
+        uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
+        if (unit >> 10 == 0x36)
+            decoder->high_half = unit & 0x3ff;
+        else if (unit >> 10 == 0x37)
+            add_character(text, 0x10000 + (decoder->high_half << 10 | (unit & 0x3ff)));
+        else
+            add_character(text, unit);
+    }
+}
+
+bool is_ascii(const char *bytes, size_t length) {
+    uint64_t all = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= length; i += sizeof word) {
+        memcpy(&word, bytes + i, sizeof word);
+        all |= word;
+    }
+    for (; i < length; i++)
+        all |= (uint8_t)bytes[i];
+    return !(all & UINT64_C(0x8080808080808080));
+}
+
+void text_add_as_utf8(struct text *text, const char *bytes, size_t length) {
+    /* From 0x80 on; the rest is Latin-1. */
+    static const uint16_t windows_1252[32] = {
+        0x20ac, 0xfffd, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0xfffd, 0x017d, 0xfffd, 0xfffd, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0xfffd, 0x017e, 0x0178};
+    for (size_t i = 0; i < length;) {
+        size_t valid = utf8_length(bytes + i);
+        uint8_t byte = (uint8_t)bytes[i];
+        if (valid)
+            text_add_bytes(text, bytes + i, valid);
+        else
+            add_character(text, byte < 0xa0 ? windows_1252[byte & 0x1f] : byte);
+        i += valid ? valid : 1;
+    }
 }
 
 status text_file_read(const char *path, struct text *contents) {
-    TRY(file_read(path, contents));
-    const char *bytes = contents->bytes;
-    if (contents->length >= 2) {
-        /* Without a mark, UTF-16 still shows by the zero half of its first character. */
-        bool little = memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1]);
-        bool big = memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1]);
-        if (little || big)
-            convert_utf16(contents, big);
+    struct line_reader lines;
+    lines_open(&lines, path);
+    text_add_bytes(contents, "", 0);
+    while (lines_next(&lines)) {
+        text_add_bytes(contents, lines.line, lines.length);
+        text_add_bytes(contents, lines.ending, strlen(lines.ending));
     }
-    if (strncmp(contents->bytes, "\xef\xbb\xbf", 3) == 0) {
-        contents->length -= 3;
-        memmove(contents->bytes, contents->bytes + 3, contents->length + 1);
-    }
-    /* DOS ended files with this. */
-    if (contents->length && contents->bytes[contents->length - 1] == '\x1a')
-        contents->bytes[--contents->length] = '\0';
-    return check_lines(path, contents);
+    lines_close(&lines);
+    return lines.outcome;
 }

@@ -1,11 +1,27 @@
+/* Turns text, as editors and spreadsheets save it, into UTF-8. */
 #ifndef CORE_ENCODING_H
 #define CORE_ENCODING_H
 
 #include "core/status.h"
 #include "core/text.h"
 
-/* Reads a text file as editors save it, and gives UTF-8 without a byte order mark. A file that is
- * not text, or has a line beyond the limit of 16 MiB, is COLLMARK_BAD_USAGE. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* A zeroed one has seen nothing yet. */
+struct decoder {
+    enum { ENCODING_UNSEEN, ENCODING_BYTES, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } encoding;
+    uint32_t high_half; /* of a pair of surrogates */
+};
+
+/* Adds a file's next block, converted if it is UTF-16. Only the last may have an odd length. */
+void decoder_add(struct decoder *decoder, const char *block, size_t length, struct text *text);
+
+bool is_ascii(const char *bytes, size_t length);
+/* What is not UTF-8 is taken for Windows-1252, Excel's plain "CSV". The bytes lie in a string. */
+void text_add_as_utf8(struct text *text, const char *bytes, size_t length);
+
+/* Reads a whole text file, and gives UTF-8 without a byte order mark. A file that is not text, or
+ * has a line beyond the limit of 16 MiB, is COLLMARK_BAD_USAGE. */
 status text_file_read(const char *path, struct text *contents);
 
 #endif

@@ -16,33 +16,56 @@ static const size_t largest_file = (size_t)4 << 30;
 
 static int report_descriptor = STDOUT_FILENO;
 
-static status read_descriptor(int descriptor, const char *path, struct text *contents) {
+static const char *input_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+status file_read_failure(const char *path) {
+    return FAIL(COLLMARK_BAD_USAGE, "cannot read %s: %s", input_name(path), strerror(errno));
+}
+
+static status check_size(const char *path, uint64_t size) {
+    if (size <= largest_file)
+        return COLLMARK_OK;
+    return FAIL(COLLMARK_BAD_USAGE, "%s holds %s or more (%llu bytes); the limit is %s",
+                input_name(path), format_size((double)size).text, (unsigned long long)size,
+                format_size((double)largest_file).text);
+}
+
+status file_open_input(const char *path, int *descriptor) {
+    *descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                         : open(path, O_RDONLY | O_CLOEXEC);
+    if (*descriptor < 0)
+        return file_read_failure(path);
     struct stat facts;
-    size_t size = fstat(descriptor, &facts) == 0 ? (size_t)facts.st_size : 0;
-    while (size <= largest_file) {
-        char block[1 << 16];
-        ssize_t got = read(descriptor, block, sizeof block);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got < 0)
-            return FAIL(COLLMARK_BAD_USAGE, "cannot read %s: %s", path, strerror(errno));
-        text_add_bytes(contents, block, (size_t)got);
-        if (got == 0)
-            return COLLMARK_OK;
-        size = contents->length;
+    return check_size(path, fstat(*descriptor, &facts) == 0 ? (uint64_t)facts.st_size : 0);
+}
+
+status file_read_block(int descriptor, const char *path, char *block, size_t size, size_t *got,
+                       uint64_t *total) {
+    for (*got = 0; *got < size;) {
+        ssize_t more = read(descriptor, block + *got, size - *got);
+        if (more == 0)
+            break;
+        if (more < 0 && errno != EINTR)
+            return file_read_failure(path);
+        *got += more > 0 ? (size_t)more : 0;
     }
-    return FAIL(COLLMARK_BAD_USAGE, "%s holds %s or more; the limit is %s", path,
-                format_size((double)size).text, format_size((double)largest_file).text);
+    *total += *got;
+    return check_size(path, *total);
 }
 
 status file_read(const char *path, struct text *contents) {
-    if (strcmp(path, "-") == 0)
-        return read_descriptor(STDIN_FILENO, "standard input", contents);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return FAIL(COLLMARK_BAD_USAGE, "cannot read %s: %s", path, strerror(errno));
-    status outcome = read_descriptor(descriptor, path, contents);
-    close(descriptor);
+    int descriptor;
+    status outcome = file_open_input(path, &descriptor);
+    char block[1 << 16];
+    uint64_t total = 0;
+    for (size_t got = sizeof block; outcome == COLLMARK_OK && got == sizeof block;) {
+        outcome = file_read_block(descriptor, path, block, sizeof block, &got, &total);
+        text_add_bytes(contents, block, got);
+    }
+    if (descriptor >= 0)
+        close(descriptor);
     return outcome;
 }
 
@@ -63,30 +86,55 @@ status file_write(int descriptor, const char *name, const struct text *contents)
     return COLLMARK_OK;
 }
 
-static status write_and_close(int descriptor, const char *name, const struct text *contents) {
-    if (descriptor < 0)
-        return file_write_failure(name);
-    status outcome = file_write(descriptor, name, contents);
-    if (close(descriptor) != 0 && outcome == COLLMARK_OK)
-        return file_write_failure(name);
+status draft_open(struct draft *draft, const char *path) {
+    *draft = (struct draft){.path = path};
+    if (!file_is_regular_or_new(path)) {
+        draft->descriptor = file_open_stream(path);
+        return draft->descriptor < 0 ? file_write_failure(path) : COLLMARK_OK;
+    }
+    /* A link is followed, so that it stays a link. */
+    char resolved[PATH_MAX];
+    draft->target = realpath(path, resolved) ? intern(resolved) : path;
+    const char *part = intern_format("%s.%d" DRAFT_SUFFIX, draft->target, (int)getpid());
+    draft->descriptor = open(part, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (draft->descriptor < 0)
+        return file_write_failure(path);
+    draft->part = part;
+    struct stat facts;
+    if (stat(draft->target, &facts) == 0)
+        fchmod(draft->descriptor, facts.st_mode & 0777);
+    return COLLMARK_OK;
+}
+
+status draft_flush(struct draft *draft) {
+    if (!draft->part)
+        return COLLMARK_OK;
+    TRY(file_write(draft->descriptor, draft->path, &draft->text));
+    text_clear(&draft->text);
+    return COLLMARK_OK;
+}
+
+status draft_finish(struct draft *draft, status outcome) {
+    if (outcome == COLLMARK_OK)
+        outcome = file_write(draft->descriptor, draft->path, &draft->text);
+    text_free(&draft->text);
+    if (draft->path && draft->descriptor >= 0 && close(draft->descriptor) != 0 &&
+        outcome == COLLMARK_OK)
+        outcome = file_write_failure(draft->path);
+    if (draft->part && outcome == COLLMARK_OK && rename(draft->part, draft->target) != 0)
+        outcome = file_write_failure(draft->path);
+    if (draft->part && outcome != COLLMARK_OK)
+        unlink(draft->part);
+    *draft = (struct draft){0};
     return outcome;
 }
 
 status file_replace(const char *path, const struct text *contents) {
-    if (!file_is_regular_or_new(path))
-        return write_and_close(file_open_stream(path), path, contents);
-
-    /* A link is followed, so that it stays a link. */
-    char resolved[PATH_MAX];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    const char *draft = intern_format("%s.%d.part", target, (int)getpid());
-    status outcome = write_and_close(open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-                                     path, contents);
-    if (outcome == COLLMARK_OK && rename(draft, target) != 0)
-        outcome = file_write_failure(path);
-    if (outcome != COLLMARK_OK)
-        unlink(draft);
-    return outcome;
+    struct draft draft;
+    status outcome = draft_open(&draft, path);
+    if (outcome == COLLMARK_OK)
+        outcome = file_write(draft.descriptor, path, contents);
+    return draft_finish(&draft, outcome);
 }
 
 /* Such as /dev/stderr. It may lead to a regular file, but one that others are writing to. */

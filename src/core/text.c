@@ -1,5 +1,6 @@
 #include "core/text.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -70,11 +71,23 @@ void text_free(struct text *text) {
     *text = (struct text){0};
 }
 
-static const char **place_in(const char **table, size_t size, const char *string) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+uint64_t hash_string(uint64_t earlier, const char *string) {
+    uint64_t hash = earlier ^ UINT64_C(0xcbf29ce484222325);
     for (const char *at = string; *at; at++)
         hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
-    size_t index = hash & (size - 1);
+    return hash;
+}
+
+const char *intern_lower_case(const char *string) {
+    struct text text = {0};
+    text_add_bytes(&text, string, strlen(string));
+    for (size_t i = 0; i < text.length; i++)
+        text.bytes[i] = (char)tolower((unsigned char)text.bytes[i]);
+    return text_finish(&text);
+}
+
+static const char **place_in(const char **table, size_t size, const char *string) {
+    size_t index = hash_string(0, string) & (size - 1);
     while (table[index] && strcmp(table[index], string) != 0)
         index = (index + 1) & (size - 1);
     return &table[index];
@@ -148,11 +161,13 @@ size_t utf8_length(const char *at) {
 
 void text_add_valid_utf8(struct text *text, const char *string) {
     while (*string) {
-        size_t length = utf8_length(string);
-        if (length)
-            text_add_bytes(text, string, length);
-        else
+        const char *start = string;
+        for (size_t length; *string && (length = utf8_length(string));)
+            string += length;
+        text_add_bytes(text, start, (size_t)(string - start));
+        if (*string) {
             text_add(text, "\xef\xbf\xbd");
-        string += length ? length : 1;
+            string++;
+        }
     }
 }

@@ -3,6 +3,7 @@
 #define CORE_TEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct text {
     char *bytes; /* NUL-terminated once anything was added */
@@ -21,8 +22,12 @@ void text_free(struct text *text);
 /* One lasting copy of each distinct string, so that records can point to text and own none. */
 const char *intern(const char *string);
 const char *intern_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *intern_lower_case(const char *string);
 /* Interns the text and frees it. */
 const char *text_finish(struct text *text);
+
+/* `earlier` is 0, or the hash of the strings before it. */
+uint64_t hash_string(uint64_t earlier, const char *string);
 
 /* Takes the next item off a comma list, interned, and leaves NULL after the last. */
 const char *take_list_item(const char **list);

@@ -1,0 +1,103 @@
+/* Writes what the inputs hold as one results file, and its ranks file. */
+#include <stdio.h>
+
+#include "core/files.h"
+#include "report/csv_writer.h"
+#include "report/ledger.h"
+#include "report/tool/command.h"
+
+enum { FLUSH_BYTES = 1 << 16 };
+
+struct import_options {
+    const char *output;
+};
+
+#define OPTIONS struct import_options
+static const struct option option_table[] = {
+    {FLAG('o', "output", "FILE", TEXT, output, "-",
+          "Replace FILE with the results, and its .ranks.csv with the hosts and GPUs.")},
+};
+
+static struct import_options options;
+
+struct import {
+    struct draft results, ranks;
+    size_t rows, failed_rows, rank_rows, pairs;
+};
+
+static status add_record(struct draft *draft, const struct record_format *format,
+                         const void *record) {
+    csv_add_record(&draft->text, format, record);
+    return draft->text.length < FLUSH_BYTES ? COLLMARK_OK : draft_flush(draft);
+}
+
+static status take_result(void *self, const struct result *result) {
+    struct import *import = self;
+    import->rows++;
+    import->failed_rows += result_failed(result);
+    struct result row = *result;
+    row.schema = SCHEMA_VERSION;
+    return add_record(&import->results, &result_format, &row);
+}
+
+static status take_rank(void *self, const struct rank_record *rank) {
+    struct import *import = self;
+    import->rank_rows++;
+    return import->ranks.path ? add_record(&import->ranks, &rank_format, rank) : COLLMARK_OK;
+}
+
+static status count_pair(void *self, const struct pair *pair) {
+    (void)pair;
+    ((struct import *)self)->pairs++;
+    return COLLMARK_OK;
+}
+
+static status write_drafts(const struct invocation *invocation, struct import *import,
+                           const char *ranks_path) {
+    TRY(draft_open(&import->results, options.output));
+    csv_add_header(&import->results.text, &result_format);
+    if (ranks_path) {
+        TRY(draft_open(&import->ranks, ranks_path));
+        csv_add_header(&import->ranks.text, &rank_format);
+    }
+    struct record_sink sink = {import, take_result, take_rank, count_pair, command_warn};
+    TRY(inputs_read(&invocation->files, invocation->hints, &sink));
+    if (import->rows == 0)
+        return FAIL(COLLMARK_BAD_USAGE, "the inputs hold no results, so nothing was written");
+    /* Both are on the disk before either takes its place. */
+    TRY(draft_flush(&import->results));
+    return draft_flush(&import->ranks);
+}
+
+static status run(const struct invocation *invocation, status *verdict) {
+    (void)verdict;
+    const char *ranks_path = ranks_path_for(options.output);
+    TRY(inputs_protect(&invocation->files, "-o", options.output));
+    TRY(inputs_protect(&invocation->files, "the ranks file", ranks_path));
+    struct import import = {0};
+    status outcome = write_drafts(invocation, &import, ranks_path);
+    TRY(draft_finish(&import.results, draft_finish(&import.ranks, outcome)));
+
+    if (import.pairs)
+        command_warn(NULL,
+                     "pairs are no results, and are left out; diagnose reads them as they are");
+    if (ranks_path)
+        fprintf(stderr, "# Wrote %zu results (%zu failed) to %s, and %zu ranks to %s\n",
+                import.rows, import.failed_rows, options.output, import.rank_rows, ranks_path);
+    return COLLMARK_OK;
+}
+
+static void declare(struct command_line *line) {
+    options_add(line, OPTION_GROUP("Output", option_table, &options));
+}
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "LOG...",
+    .description =
+        "Turn logs into collmark's CSV, to keep or to use as a --baseline. A run that died "
+        "becomes an error row, and what a log does not say stays empty. It gives no "
+        "verdict: the exit status is 0 if the files were written.",
+    .declare = declare,
+    .run = run,
+};
