@@ -8,6 +8,7 @@
 
 #include "bench/hang_finding.h"
 #include "core/clock.h"
+#include "core/simulation.h"
 
 /* How long a process that failed waits for the others to fail too, so that one line says it. */
 static const double meeting_seconds = 2;
@@ -16,6 +17,16 @@ static const int abort_seconds = 2;
 static struct run *run;
 /* Taken for good by the first thread that ends the job. */
 static pthread_mutex_t last_word = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    last_words *speak;
+    void *self;
+} speaker;
+
+void ending_add_last_words(last_words *speak, void *self) {
+    speaker.speak = speak;
+    speaker.self = self;
+}
 
 void ending_prepare(struct run *ending) {
     run = ending;
@@ -50,7 +61,7 @@ static void *abort_work(void *unused) {
 static void let_work_abort(void) {
     pthread_t thread;
     struct timespec deadline = {.tv_sec = time(NULL) + abort_seconds + 1};
-    if (run->abort_work && pthread_create(&thread, NULL, abort_work, NULL) == 0)
+    if (!SIMULATED && run->abort_work && pthread_create(&thread, NULL, abort_work, NULL) == 0)
         pthread_timedjoin_np(thread, NULL, &deadline);
 }
 
@@ -66,7 +77,10 @@ void end_at_once(status code) {
     if (*subject)
         status_record(code, "%s (%s)", status_message(), subject);
     print_error(code, run->job.world.size > 1 ? where : "");
-    record_interruption(code, intern(status_message()));
+    const char *message = intern(status_message());
+    if (speaker.speak)
+        speaker.speak(speaker.self, NULL, NULL);
+    record_interruption(code, message);
     let_work_abort();
     job_abort(with_earlier_faults(code));
 }
@@ -74,6 +88,8 @@ void end_at_once(status code) {
 void end_after_stall(const struct stall *stall) {
     pthread_mutex_lock(&last_word);
     struct finding finding = hang_finding(run, stall);
+    if (speaker.speak)
+        speaker.speak(speaker.self, stall, &finding);
     ledger_add_finding(&run->ledger, &finding);
     fprintf(stderr, "# %s: Test failure: Test timeout (%ds)\n", run->name, run->options.timeout);
     record_interruption(COLLMARK_HANG, finding.message);

@@ -8,6 +8,11 @@
 /* The run that the calls below end. */
 void ending_prepare(struct run *ending);
 
+/* For a program that has more to say before its job is aborted, from whichever thread does that.
+ * After a stall it may add to the finding; after an error both are NULL. */
+typedef void last_words(void *self, const struct stall *stall, struct finding *finding);
+void ending_add_last_words(last_words *speak, void *self);
+
 /* The main thread's way out, with whatever the program returned. Gives the exit status. */
 status end_run(status outcome);
 /* For any thread, when the other processes cannot be expected to come along. */

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "backend/registry.h"
-#include "bench/engine/engine.h"
 #include "core/spelling.h"
 #include "core/watchdog.h"
 
@@ -124,4 +123,26 @@ status select_backends(const struct run *run, bool validating, struct selection 
     }
     return run->options.algorithm ? check_algorithm(run->options.algorithm, selection)
                                   : COLLMARK_OK;
+}
+
+const struct device_driver *selection_driver(const struct run *run,
+                                             const struct selection *selection) {
+    return run->options.device == DEVICE_CUDA || selection->needs_cuda ? &cuda_driver
+                                                                       : &host_driver;
+}
+
+status selection_drop_unfit(const struct run *run, const struct engine *engine,
+                            struct selection *selection) {
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        const char *obstacle = engine_obstacle(engine, selection->backends[i]);
+        if (obstacle && selection->named[i])
+            return FAIL(COLLMARK_UNSUPPORTED, "%s", obstacle);
+        if (obstacle)
+            print_warning(run, "left out: %s", obstacle);
+        else
+            selection->backends[kept++] = selection->backends[i];
+    }
+    selection->count = kept;
+    return COLLMARK_OK;
 }

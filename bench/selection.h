@@ -2,7 +2,7 @@
 #ifndef BENCH_SELECTION_H
 #define BENCH_SELECTION_H
 
-#include "bench/program.h"
+#include "bench/engine/engine.h"
 
 enum { MOST_BACKENDS = 16 };
 
@@ -21,5 +21,11 @@ status check_backend_list(const char *list);
 /* Collective. For a validation, auto stands for every backend that suits the job, and any that
  * cannot be loaded is COLLMARK_DEVICE_ERROR. */
 status select_backends(const struct run *run, bool validating, struct selection *selection);
+/* Where the buffers live, for all of the backends. */
+const struct device_driver *selection_driver(const struct run *run,
+                                             const struct selection *selection);
+/* Leaves out those that cannot serve the engine's groups, unless the user named them. */
+status selection_drop_unfit(const struct run *run, const struct engine *engine,
+                            struct selection *selection);
 
 #endif

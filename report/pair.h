@@ -9,8 +9,9 @@
 #define PAIR_COLUMNS(TEXT, INTEGER, REAL, TIME) \
     INTEGER(schema) TEXT(run_id) TIME(timestamp) TEXT(test) TEXT(backend) TEXT(device) \
     TEXT(stage) INTEGER(round) INTEGER(concurrent) TEXT(from_host) TEXT(to_host) \
-    INTEGER(from_rank) INTEGER(to_rank) INTEGER(rail) INTEGER(size_bytes) INTEGER(iters) \
-    REAL(time_us) REAL(busbw_GBps) INTEGER(checked_ops) INTEGER(wrong) TEXT(status) TEXT(note)
+    INTEGER(from_rank) INTEGER(to_rank) INTEGER(rail) INTEGER(ranks) INTEGER(size_bytes) \
+    INTEGER(iters) REAL(time_us) REAL(busbw_GBps) INTEGER(checked_ops) INTEGER(wrong) \
+    TEXT(status) TEXT(note)
 // clang-format on
 
 struct pair {
@@ -18,5 +19,18 @@ struct pair {
 };
 
 extern const struct record_format pair_format;
+
+#define TEST_SEND "send"
+#define TEST_ALL_REDUCE "all_reduce"
+#define TEST_MEMORY_COPY "memory_copy"
+#define TEST_TO_DEVICE "to_device"
+#define TEST_FROM_DEVICE "from_device"
+
+/* STAGE_LOG, which is written empty, is a two-host run of another tool. */
+enum stage { STAGE_LOG, STAGE_SURVEY, STAGE_RETEST, STAGE_CONTROL, STAGE_RAIL, STAGE_COUNT };
+extern const char *const stage_names[STAGE_COUNT];
+
+enum stage pair_stage(const struct pair *pair);
+bool pair_is(const struct pair *pair, const char *status_name);
 
 #endif

@@ -77,9 +77,15 @@ struct result engine_describe(const struct engine *engine, const struct test_cas
     return result;
 }
 
-static void add_rank(struct totals *totals, const struct rank_report *report, int rank) {
+static uint64_t wrong_in(const struct rank_report *report) {
+    uint64_t wrong = 0;
     for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++)
-        totals->wrong += report->faults[damage].elements;
+        wrong += report->faults[damage].elements;
+    return wrong;
+}
+
+static void add_rank(struct totals *totals, const struct rank_report *report, int rank) {
+    totals->wrong += wrong_in(report);
     totals->idle += report->idle;
     if (report->idle)
         return;
@@ -242,7 +248,11 @@ void collect(struct engine *engine, const struct test_case *asked, const struct 
 
     struct totals *groups = allocate_array(engine->group_count, sizeof *groups);
     struct totals whole = {0};
-    for (int rank = 0; rank < engine->run->job.world.size * engine->local_ranks; rank++) {
+    int ranks = engine->run->job.world.size * engine->local_ranks;
+    measurement->ranks = allocate_array((size_t)ranks, sizeof *measurement->ranks);
+    for (int rank = 0; rank < ranks; rank++) {
+        measurement->ranks[rank] =
+            (struct rank_outcome){reports[rank].seconds, wrong_in(&reports[rank])};
         add_rank(&groups[engine->members[rank / engine->local_ranks].group], &reports[rank], rank);
         add_rank(&whole, &reports[rank], rank);
         add_findings(engine, &reports[rank], rank, measurement);
@@ -278,6 +288,7 @@ struct result *measurement_result(const struct measurement *measurement, size_t 
 
 void measurement_free(struct measurement *measurement) {
     free(measurement->groups);
+    free(measurement->ranks);
     free(measurement->failed_ranks);
     free(measurement->samples);
     free(measurement->process_samples);

@@ -52,13 +52,19 @@ struct tuning {
 
 enum { MOST_FINDINGS = 4 };
 
+struct rank_outcome {
+    double seconds; /* for each operation */
+    uint64_t wrong;
+};
+
 /* Only `skipped` is known beyond the first process. */
 struct measurement {
     bool skipped;
     struct result *groups;
     size_t group_count;
-    struct result whole; /* the first group's case, with the time and faults of all groups */
-    double enqueue_us;   /* rank 0's */
+    struct result whole;        /* the first group's case, with the time and faults of all groups */
+    double enqueue_us;          /* rank 0's */
+    struct rank_outcome *ranks; /* of the world, if the case ran */
     bool is_probe;
     int *failed_ranks;
     int failed_rank_count;

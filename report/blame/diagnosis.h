@@ -12,6 +12,7 @@ enum health { HEALTH_GOOD, HEALTH_SLOW, HEALTH_FAILED, HEALTH_CORRUPT };
 struct map_node {
     const char *name;
     bool accused;
+    enum health health; /* what it is accused of */
 };
 
 /* The worst of one direction's rails and tests, each at its best try. */
@@ -36,12 +37,15 @@ struct diagnosis {
     const char *
         *remarks; /* sentences: the usual rates, what was not covered, what cannot be told */
     size_t remark_count;
+    const char **bad_hosts; /* all that the findings name under `host`, each once */
+    size_t bad_host_count;
     struct heat_map map;
 };
 
 /* How far below its peers something may be, unless the user says otherwise. */
 #define DEFAULT_MARGIN_PERCENT 15
 
+/* Its text is interned. */
 struct evidence {
     const struct pair *pairs;
     size_t pair_count;
@@ -52,5 +56,16 @@ struct evidence {
 
 struct diagnosis diagnose(const struct evidence *evidence);
 void diagnosis_free(struct diagnosis *diagnosis);
+
+/* The heat map, the remarks and the findings' sentences, for a terminal. */
+void diagnosis_add_text(const struct diagnosis *diagnosis, struct text *text);
+
+/* What the rows of a verdict on these pairs have in common. */
+struct result pairs_as_result(const struct pair *pairs, size_t count);
+/* A row like `common` for each node of the map. The array is the caller's to free. */
+struct result *diagnosis_results(const struct diagnosis *diagnosis, const struct result *common);
+
+/* The median rate of the first pass between hosts or ranks, on the slowest rail; or NAN. */
+double usual_send_rate(const struct evidence *evidence);
 
 #endif

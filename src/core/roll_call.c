@@ -51,6 +51,7 @@ bool roll_answer(const struct circle *circle, struct roll_answer mine) {
             continue;
         asked = true;
         sent = mine;
+        sent.meeting = job_is_meeting();
         struct letter letter = circle_post(circle, caller, TAG_ANSWER, &sent, sizeof sent);
         for (int polls = 0; polls < 100 && !letter_has_left(&letter); polls++)
             clock_sleep(poll_seconds);
@@ -61,6 +62,7 @@ bool roll_answer(const struct circle *circle, struct roll_answer mine) {
 void roll_call(const struct circle *circle, struct roll_answer mine, double seconds,
                struct roll_answer *answers) {
     static const char question = '?';
+    mine.meeting = job_is_meeting();
     struct letter *letters = allocate_array((size_t)circle->size, sizeof *letters);
     for (int i = 0; i < circle->size; i++) {
         answers[i] = i == circle->index ? mine : (struct roll_answer){0};

@@ -8,6 +8,7 @@ struct roll_answer {
     double idle_seconds;
     bool answered;
     bool waiting; /* for other processes, as against doing work of its own */
+    bool meeting; /* and that in the control plane, so its last operation has ended */
 };
 
 struct roll {

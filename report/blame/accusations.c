@@ -1,0 +1,272 @@
+#include "report/blame/accusations.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Memory's speed scatters more than a wire's, and trying it again costs little. */
+enum { TRIES_BETWEEN_HOSTS = 3, TRIES_WITHIN_HOST = 8, LEAST_FOR_PARTIAL = 5 };
+static const double chance_of_coincidence = 0.01;
+
+struct record {
+    size_t good, bad;
+    size_t witnessed; /* bad with a partner that is good with somebody */
+    bool accused;
+};
+
+static int tries_needed(const struct link *link) {
+    return link->pair->from_host == link->pair->to_host ? TRIES_WITHIN_HOST : TRIES_BETWEEN_HOSTS;
+}
+
+bool link_is_confirmed(const struct link *link) {
+    return link->failed || pair_stage(link->pair) == STAGE_LOG ||
+           link->retests >= tries_needed(link);
+}
+
+static size_t end_of(const struct link *link, bool upper) {
+    return (link->from < link->to) == upper ? link->to : link->from;
+}
+
+static int by_ends(const void *left, const void *right) {
+    const struct link *a = *(struct link *const *)left, *b = *(struct link *const *)right;
+    int order = ORDER(end_of(a, false), end_of(b, false));
+    order = order ? order : ORDER(end_of(a, true), end_of(b, true));
+    return order ? order : ORDER(a, b);
+}
+
+struct edge *edges_of(struct link **links, size_t count, size_t *edge_count) {
+    struct edge *edges = allocate_array(count, sizeof *edges);
+    *edge_count = 0;
+    if (count)
+        qsort(links, count, sizeof(struct link *), by_ends);
+    for (size_t i = 0; i < count; i++) {
+        struct edge edge = {{end_of(links[i], false), end_of(links[i], true)}, links + i, 0};
+        if (i == 0 || end_of(links[i - 1], false) != edge.ends[0] ||
+            end_of(links[i - 1], true) != edge.ends[1])
+            edges[(*edge_count)++] = edge;
+        edges[*edge_count - 1].link_count++;
+    }
+    return edges;
+}
+
+static bool is_bad(const struct link *link, enum charge charge) {
+    return charge == CHARGE_CORRUPT ? link->wrong > 0 : link_is_slow(link);
+}
+
+static bool edge_is_bad(const struct edge *edge, enum charge charge) {
+    for (size_t i = 0; i < edge->link_count; i++)
+        if (is_bad(edge->links[i], charge))
+            return true;
+    return false;
+}
+
+/* The nodes and edges under one charge. An accused node's edges no longer count. */
+struct hearing {
+    enum charge charge;
+    const struct edge *edges;
+    size_t edge_count;
+    struct record *records;
+    size_t node_count;
+    size_t open_edges, bad_edges;
+};
+
+static bool is_open(const struct hearing *hearing, const struct edge *edge) {
+    return !hearing->records[edge->ends[0]].accused && !hearing->records[edge->ends[1]].accused;
+}
+
+static void count_edges(struct hearing *hearing) {
+    struct record *records = hearing->records;
+    const struct edge *end = hearing->edges + hearing->edge_count;
+    hearing->open_edges = hearing->bad_edges = 0;
+    for (size_t node = 0; node < hearing->node_count; node++)
+        records[node] = (struct record){.accused = records[node].accused};
+    for (const struct edge *edge = hearing->edges; edge < end; edge++) {
+        if (!is_open(hearing, edge))
+            continue;
+        bool bad = edge_is_bad(edge, hearing->charge);
+        hearing->open_edges++;
+        hearing->bad_edges += bad;
+        for (int side = 0; side < 2; side++)
+            ++*(bad ? &records[edge->ends[side]].bad : &records[edge->ends[side]].good);
+    }
+    for (const struct edge *edge = hearing->edges; edge < end; edge++)
+        for (int side = 0; side < 2; side++)
+            records[edge->ends[side]].witnessed += is_open(hearing, edge) &&
+                                                   records[edge->ends[!side]].good > 0 &&
+                                                   edge_is_bad(edge, hearing->charge);
+}
+
+/* The chance that some node has that many bad edges, if all are as likely to be bad as the rest. */
+static double coincidence(const struct hearing *hearing, const struct record *record) {
+    double partners = (double)(record->good + record->bad);
+    double rate = ((double)(hearing->bad_edges - record->bad) + 0.5) /
+                  ((double)hearing->open_edges - partners + 1);
+    double chance = 0;
+    for (size_t good = 0; good <= record->good; good++) {
+        double bad = partners - (double)good;
+        chance += exp(lgamma(partners + 1) - lgamma(bad + 1) - lgamma((double)good + 1) +
+                      bad * log(rate) + (double)good * log1p(-rate));
+    }
+    return chance * (double)hearing->node_count;
+}
+
+static bool is_guilty(const struct hearing *hearing, const struct record *record) {
+    if (record->witnessed < 2)
+        return false;
+    if (record->good == 0)
+        return true;
+    /* Corruption comes and goes, so it need not show with every partner. */
+    if (hearing->charge == CHARGE_CORRUPT && record->witnessed >= WITNESSES &&
+        2 * record->bad >= hearing->bad_edges)
+        return true;
+    return record->bad >= LEAST_FOR_PARTIAL && record->bad >= 2 * record->good &&
+           coincidence(hearing, record) < chance_of_coincidence;
+}
+
+static struct accusation *add_accusation(struct accusations *accusations, enum charge charge,
+                                         size_t node) {
+    accusations->items =
+        grow_array(accusations->items, accusations->count, sizeof *accusations->items);
+    struct accusation *accusation = &accusations->items[accusations->count++];
+    *accusation = (struct accusation){.charge = charge, .node = node};
+    return accusation;
+}
+
+static void add_link(struct accusation *accusation, const struct link *link) {
+    accusation->links =
+        grow_array(accusation->links, accusation->link_count, sizeof(const struct link *));
+    accusation->links[accusation->link_count++] = link;
+}
+
+static void convict(struct hearing *hearing, struct accusation *accusation) {
+    size_t witnesses = 0, retested = 0;
+    int tries = 0;
+    bool sure = hearing->charge == CHARGE_CORRUPT;
+    for (const struct edge *edge = hearing->edges; edge < hearing->edges + hearing->edge_count;
+         edge++) {
+        if (edge->ends[0] != accusation->node && edge->ends[1] != accusation->node)
+            continue;
+        const struct record *partner =
+            &hearing->records[edge->ends[edge->ends[0] == accusation->node]];
+        bool witness = !partner->accused && partner->good > 0, failed = false;
+        int retests = 0;
+        for (size_t i = 0; i < edge->link_count; i++) {
+            struct link *link = edge->links[i];
+            link->explained |= hearing->charge == CHARGE_SLOW;
+            if (!is_bad(link, hearing->charge))
+                continue;
+            failed |= link->failed;
+            retests = link->retests > retests ? link->retests : retests;
+            sure |= pair_stage(link->pair) == STAGE_LOG;
+            if (witness)
+                add_link(accusation, link);
+        }
+        bool bad = edge_is_bad(edge, hearing->charge);
+        accusation->partners++;
+        accusation->bad_partners += bad;
+        accusation->failed_partners += failed;
+        witnesses += witness && bad;
+        retested += witness && retests > 0;
+        tries += witness ? retests : 0;
+    }
+    accusation->confirmed = sure || accusation->failed_partners >= 2 ||
+                            ((retested >= WITNESSES || retested == witnesses) &&
+                             accusation->links && tries >= tries_needed(accusation->links[0]));
+    hearing->records[accusation->node].accused = true;
+}
+
+/* The worst node first, since its partners may look bad only because of it. */
+static void hear(struct link **links, size_t count, size_t node_count, enum charge charge,
+                 struct accusations *accusations) {
+    struct hearing hearing = {.charge = charge, .node_count = node_count};
+    struct edge *edges = edges_of(links, count, &hearing.edge_count);
+    hearing.edges = edges;
+    hearing.records = allocate_array(node_count, sizeof *hearing.records);
+    for (;;) {
+        count_edges(&hearing);
+        const struct record *worst = NULL;
+        for (const struct record *record = hearing.records; record < hearing.records + node_count;
+             record++)
+            if (is_guilty(&hearing, record) &&
+                (!worst || record->bad * (worst->good + worst->bad) >
+                               worst->bad * (record->good + record->bad)))
+                worst = record;
+        if (!worst)
+            break;
+        convict(&hearing, add_accusation(accusations, charge, (size_t)(worst - hearing.records)));
+    }
+    free(hearing.records);
+    free(edges);
+}
+
+static int by_rail(const void *left, const void *right) {
+    return ORDER((*(struct link *const *)left)->pair->rail,
+                 (*(struct link *const *)right)->pair->rail);
+}
+
+static bool was_checked(const struct link *link) {
+    return link->wrong > 0 || !isnan(link->share);
+}
+
+/* Wrong data within a node is its own only if some peer gets the same test right. */
+static bool has_sound_peer(const struct links *links, const struct link *link) {
+    for (const struct link *other = links->items; other < links->items + links->count; other++)
+        if (link_is_within(other) && other->from != link->from && !other->wrong &&
+            was_checked(other) && same_test(other->pair, link->pair))
+            return true;
+    return false;
+}
+
+static void hear_within(struct links *links, struct link *link, struct accusations *accusations) {
+    if (link->wrong > 0 && has_sound_peer(links, link)) {
+        struct accusation *accusation = add_accusation(accusations, CHARGE_CORRUPT, link->from);
+        add_link(accusation, link);
+        accusation->confirmed = true;
+    }
+    if (link_is_slow(link) && !(links->by_rank && link->pair->rail == UNKNOWN)) {
+        struct accusation *accusation = add_accusation(accusations, CHARGE_SLOW, link->from);
+        add_link(accusation, link);
+        accusation->confirmed = link_is_confirmed(link);
+        link->explained = true;
+    }
+}
+
+struct accusations accuse(struct links *links) {
+    struct accusations accusations = {0};
+    struct link **between = allocate_array(links->count, sizeof(struct link *));
+    size_t count = 0;
+    for (struct link *link = links->items; link < links->items + links->count; link++)
+        if (!link_is_within(link) && was_checked(link))
+            between[count++] = link;
+    hear(between, count, links->node_count, CHARGE_CORRUPT, &accusations);
+
+    count = 0;
+    for (struct link *link = links->items; link < links->items + links->count; link++)
+        if (!link_is_within(link) && (link->failed || !isnan(link->share)))
+            between[count++] = link;
+    qsort(between, count, sizeof(struct link *), by_rail);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && by_rail(&between[start], &between[end]) == 0)
+            end++;
+        hear(between + start, end - start, links->node_count, CHARGE_SLOW, &accusations);
+    }
+    free(between);
+
+    for (struct link *link = links->items; link < links->items + links->count; link++)
+        if (link_is_within(link))
+            hear_within(links, link, &accusations);
+    return accusations;
+}
+
+void accusations_free(struct accusations *accusations) {
+    for (size_t i = 0; i < accusations->count; i++)
+        free(accusations->items[i].links);
+    free(accusations->items);
+    *accusations = (struct accusations){0};
+}
+
+bool is_accused(const struct accusations *accusations, enum charge charge, size_t node) {
+    for (size_t i = 0; i < accusations->count; i++)
+        if (accusations->items[i].charge == charge && accusations->items[i].node == node)
+            return true;
+    return false;
+}

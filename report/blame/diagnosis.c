@@ -1,0 +1,76 @@
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/blame/case_file.h"
+
+struct finding *add_finding(struct case_file *file, const char *kind) {
+    struct diagnosis *diagnosis = &file->diagnosis;
+    diagnosis->findings =
+        grow_array(diagnosis->findings, diagnosis->finding_count, sizeof *diagnosis->findings);
+    diagnosis->findings[diagnosis->finding_count] = (struct finding){.kind = kind};
+    return &diagnosis->findings[diagnosis->finding_count++];
+}
+
+void add_remark(struct case_file *file, const char *format, ...) {
+    struct diagnosis *diagnosis = &file->diagnosis;
+    char sentence[STATUS_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    diagnosis->remarks =
+        grow_array(diagnosis->remarks, diagnosis->remark_count, sizeof *diagnosis->remarks);
+    diagnosis->remarks[diagnosis->remark_count++] = intern(sentence);
+}
+
+const char *nodes_word(const struct case_file *file) {
+    return file->links.by_rank ? "ranks" : "hosts";
+}
+
+static status outcome_of(const struct case_file *file) {
+    bool compared = false;
+    for (const struct link *link = file->links.items; link < file->links.items + file->links.count;
+         link++) {
+        if (link->wrong > 0)
+            return COLLMARK_WRONG_DATA;
+        compared |= !link_is_within(link) && !isnan(link->share);
+    }
+    return file->diagnosis.finding_count ? COLLMARK_TOO_SLOW
+           : compared                    ? COLLMARK_OK
+                                         : COLLMARK_UNSUPPORTED;
+}
+
+struct diagnosis diagnose(const struct evidence *evidence) {
+    struct case_file file = {.evidence = evidence, .links = links_reduce(evidence)};
+    file.accusations = accuse(&file.links);
+    find_bad_nodes(&file);
+    remark_on_run(&file);
+    find_bad_links(&file);
+    file.diagnosis.map = heat_map_of(&file);
+    file.diagnosis.outcome = outcome_of(&file);
+    accusations_free(&file.accusations);
+    links_free(&file.links);
+    return file.diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis) {
+    free(diagnosis->findings);
+    free(diagnosis->remarks);
+    free(diagnosis->bad_hosts);
+    free(diagnosis->map.nodes);
+    free(diagnosis->map.cells);
+    *diagnosis = (struct diagnosis){0};
+}
+
+double usual_send_rate(const struct evidence *evidence) {
+    struct links links = links_reduce(evidence);
+    double slowest = NAN;
+    for (const struct link *link = links.items; link < links.items + links.count; link++)
+        if (link->pair->test && strcmp(link->pair->test, TEST_SEND) == 0)
+            slowest = fmin(slowest, link->usual_GBps);
+    links_free(&links);
+    return slowest;
+}

@@ -1,0 +1,86 @@
+/* What the topology says about a suspect. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/blame/case_file.h"
+
+const struct rank_record *record_of(const struct evidence *evidence, const char *host,
+                                    int64_t rank) {
+    for (size_t i = evidence->rank_count; i-- > 0;)
+        if (evidence->ranks[i].host == host && evidence->ranks[i].rank == rank)
+            return &evidence->ranks[i];
+    return NULL;
+}
+
+static double number_in(const struct column *column, const struct rank_record *record) {
+    const void *member = column_member(column, record);
+    return !column_is_known(column, record) ? NAN
+           : column->kind == COLUMN_REAL    ? *(const double *)member
+                                            : (double)*(const int64_t *)member;
+}
+
+/* Of the same rail on other hosts or, if there are none, of the host's other ranks. */
+static double usual_number(const struct evidence *evidence, const struct column *column,
+                           const struct rank_record *suspect) {
+    struct values elsewhere = {0}, beside = {0};
+    for (const struct rank_record *peer = evidence->ranks;
+         peer < evidence->ranks + evidence->rank_count; peer++) {
+        if (peer->host != suspect->host && peer->local_rank == suspect->local_rank)
+            values_add(&elsewhere, number_in(column, peer));
+        else if (peer->host == suspect->host && peer->rank != suspect->rank)
+            values_add(&beside, number_in(column, peer));
+    }
+    double of_hosts = take_upper_median(&elsewhere), of_ranks = take_upper_median(&beside);
+    return isnan(of_hosts) ? of_ranks : of_hosts;
+}
+
+double rated_GBps(const struct evidence *evidence, int64_t rail) {
+    return usual_number(evidence, column_named(&rank_format, "nic_gbit"),
+                        &(struct rank_record){.local_rank = rail}) /
+           8;
+}
+
+static void add_once(struct text *sentences, const char *sentence) {
+    if (!strstr(text_string(sentences), sentence))
+        text_add(sentences, " %s", sentence);
+}
+
+void explain_rank(const struct evidence *evidence, const char *host, int64_t rank,
+                  struct text *sentences) {
+    enum { ITS_GPU, ITS_NIC, ITSELF };
+    static const struct {
+        const char *column;
+        int subject;
+        const char *verb, *unit, *others;
+    } shortfalls[] = {
+        {"pcie_width", ITS_GPU, "runs at PCIe x", "", "at x"},
+        {"pcie_max_generation", ITS_GPU, "reaches PCIe generation ", "", ""},
+        {"nvlinks", ITS_GPU, "has ", " NVLinks up", "have "},
+        {"nic_gbit", ITS_NIC, "runs at ", " Gbit/s", "at "},
+        {"nic_pcie_width", ITS_NIC, "runs at PCIe x", "", "at x"},
+        {"host_nics", ITSELF, "has ", " NIC(s) up", "have "},
+        {"host_gpus", ITSELF, "has ", " GPU(s)", "have "},
+        {"cpu_count", ITSELF, "binds a rank to ", " CPU(s)", "to "},
+    };
+    const struct rank_record *record = record_of(evidence, host, rank);
+    if (!record)
+        return;
+    const char *subjects[] = {intern_format("Its GPU %" PRId64, record->gpu_index),
+                              intern_format("Its NIC %s", record->nic ? record->nic : ""), "It"};
+    for (size_t i = 0; i < COUNT_OF(shortfalls); i++) {
+        const struct column *column = column_named(&rank_format, shortfalls[i].column);
+        double own = number_in(column, record), usual = usual_number(evidence, column, record);
+        if (own < usual)
+            add_once(sentences,
+                     intern_format("%s %s%g%s; the others %s%g.", subjects[shortfalls[i].subject],
+                                   shortfalls[i].verb, own, shortfalls[i].unit,
+                                   shortfalls[i].others, usual));
+    }
+    if (record->gpu_throttle && strcmp(record->gpu_throttle, "none") != 0)
+        add_once(sentences,
+                 intern_format("%s is throttled (%s).", subjects[ITS_GPU], record->gpu_throttle));
+    if (record->gpu_ecc_errors > 0)
+        add_once(sentences, intern_format("%s has %" PRId64 " uncorrected ECC error(s).",
+                                          subjects[ITS_GPU], record->gpu_ecc_errors));
+}

@@ -1,0 +1,127 @@
+/* The map of all pairs, and the diagnosis as a terminal shows it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/blame/case_file.h"
+
+enum { MOST_WITH_NUMBERS = 20, MOST_COLUMNS = 64, LONGEST_LABEL = 40 };
+
+static int by_place(const void *left, const void *right) {
+    const struct map_cell *a = left, *b = right;
+    return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->to, b->to);
+}
+
+static bool is_worse(const struct map_cell *cell, const struct map_cell *other) {
+    return cell->health != other->health ? cell->health > other->health
+                                         : cell->share < other->share;
+}
+
+static enum health health_of(const struct link *link) {
+    return link->wrong > 0      ? HEALTH_CORRUPT
+           : link->failed       ? HEALTH_FAILED
+           : link_is_slow(link) ? HEALTH_SLOW
+                                : HEALTH_GOOD;
+}
+
+struct heat_map heat_map_of(const struct case_file *file) {
+    const struct links *links = &file->links;
+    struct heat_map map = {allocate_array(links->node_count, sizeof *map.nodes), links->node_count,
+                           allocate_array(links->count, sizeof *map.cells), 0};
+    for (size_t node = 0; node < links->node_count; node++) {
+        enum health health = is_accused(&file->accusations, CHARGE_CORRUPT, node) ? HEALTH_CORRUPT
+                             : is_accused(&file->accusations, CHARGE_SLOW, node)  ? HEALTH_SLOW
+                                                                                  : HEALTH_GOOD;
+        map.nodes[node] = (struct map_node){links->nodes[node], health != HEALTH_GOOD, health};
+    }
+    size_t count = 0;
+    for (const struct link *link = links->items; link < links->items + links->count; link++)
+        if (!link_is_within(link) && (!isnan(link->share) || health_of(link) != HEALTH_GOOD))
+            map.cells[count++] =
+                (struct map_cell){link->from, link->to, link->failed ? NAN : link->pair->busbw_GBps,
+                                  link->failed ? NAN : link->share, health_of(link)};
+    qsort(map.cells, count, sizeof *map.cells, by_place);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || by_place(&map.cells[i], &map.cells[map.cell_count - 1]))
+            map.cells[map.cell_count++] = map.cells[i];
+        else if (is_worse(&map.cells[i], &map.cells[map.cell_count - 1]))
+            map.cells[map.cell_count - 1] = map.cells[i];
+    }
+    return map;
+}
+
+/* No colour: mpirun gives its ranks a terminal even when its own output is a file. */
+static void add_cell(struct text *text, const struct map_cell *cell, bool numbers) {
+    if (!cell)
+        text_add(text, numbers ? "   - " : " ");
+    else if (cell->health >= HEALTH_FAILED)
+        text_add(text, numbers ? "   %c " : "%c", cell->health == HEALTH_FAILED ? 'X' : '!');
+    else if (numbers)
+        text_add(text, "%4.0f%c", fmin(999, 100 * cell->share),
+                 cell->health == HEALTH_SLOW ? '*' : ' ');
+    else
+        text_add(text, "%c", cell->health == HEALTH_GOOD ? '.' : cell->share < 0.6 ? '#' : '+');
+}
+
+static void add_line_end(struct text *text) {
+    while (text->bytes[text->length - 1] == ' ')
+        text->length--;
+    text_add(text, "\n");
+}
+
+/* A row stands for `block` nodes, and is named after the accused among them, or else the first. */
+static const char *label_of(const struct heat_map *map, size_t row, size_t block) {
+    const struct map_node *node = &map->nodes[row * block];
+    for (size_t i = row * block; i < (row + 1) * block && i < map->node_count; i++)
+        node = !node->accused && map->nodes[i].accused ? &map->nodes[i] : node;
+    return intern_format("%.*s%s", LONGEST_LABEL, node->name, node->accused ? " <" : "");
+}
+
+/* Names come from files too, and must not steer the terminal. */
+static void add_harmless(struct text *text, const char *string) {
+    for (const char *at = string; *at; at++)
+        text_add_bytes(text, (unsigned char)*at < ' ' || *at == '\x7f' ? "?" : at, 1);
+}
+
+static void add_map(const struct heat_map *map, struct text *text) {
+    size_t block = (map->node_count + MOST_COLUMNS - 1) / MOST_COLUMNS;
+    size_t side = (map->node_count + block - 1) / block;
+    bool numbers = map->node_count <= MOST_WITH_NUMBERS;
+    const struct map_cell **grid = allocate_array(side * side, sizeof(const struct map_cell *));
+    for (const struct map_cell *cell = map->cells; cell < map->cells + map->cell_count; cell++) {
+        const struct map_cell **place = &grid[cell->from / block * side + cell->to / block];
+        *place = *place && !is_worse(cell, *place) ? *place : cell;
+    }
+    text_add(text, "From each row to each column, %s; X hung or died, ! wrong data\n",
+             numbers ? "in percent of the usual bandwidth: * slow"
+                     : "against the usual bandwidth: . good, + slow, # under 60%");
+    if (block > 1)
+        text_add(text, "A row or column stands for %zu, and a cell for the worst of them\n", block);
+    text_add(text, "     ");
+    for (size_t column = 0; column < side; column += numbers ? 1 : 8)
+        text_add(text, numbers ? "%4zu " : "%-8zu", column * block);
+    add_line_end(text);
+    for (size_t row = 0; row < side; row++) {
+        text_add(text, "%4zu ", row * block);
+        for (size_t column = 0; column < side; column++)
+            add_cell(text, grid[row * side + column], numbers);
+        text_add(text, " ");
+        add_harmless(text, label_of(map, row, block));
+        add_line_end(text);
+    }
+    text_add(text, "\n");
+    free(grid);
+}
+
+void diagnosis_add_text(const struct diagnosis *diagnosis, struct text *text) {
+    if (diagnosis->map.cell_count)
+        add_map(&diagnosis->map, text);
+    for (size_t i = 0; i < diagnosis->remark_count; i++) {
+        add_harmless(text, diagnosis->remarks[i]);
+        text_add(text, "\n");
+    }
+    for (size_t i = 0; i < diagnosis->finding_count && i < MOST_COLUMNS; i++)
+        text_add(text, "%s%s\n", i ? "" : "\n", diagnosis->findings[i].message);
+    if (diagnosis->finding_count > MOST_COLUMNS)
+        text_add(text, "%zu more are left out.\n", diagnosis->finding_count - MOST_COLUMNS);
+}

@@ -1,0 +1,299 @@
+#include "report/blame/links.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/statistics.h"
+
+struct sample {
+    const struct pair *pair;
+    size_t from, to;
+    enum stage stage;
+    int64_t peer_rail; /* its peers have the same */
+    double limit, usual, usual_alone;
+    bool lonely;
+};
+
+void values_add(struct values *values, double value) {
+    if (isnan(value))
+        return;
+    values->items = grow_array(values->items, values->count, sizeof value);
+    values->items[values->count++] = value;
+}
+
+static struct summary take_summary(struct values *values) {
+    struct summary summary = summarise(values->items, values->count);
+    free(values->items);
+    *values = (struct values){0};
+    return summary;
+}
+
+double take_median(struct values *values) {
+    return take_summary(values).median;
+}
+
+double take_upper_median(struct values *values) {
+    return take_summary(values).p50;
+}
+
+static int order_text(const char *left, const char *right) {
+    return left == right ? 0 : strverscmp(left ? left : "", right ? right : "");
+}
+
+static int order_tests(const struct pair *left, const struct pair *right) {
+    int order = order_text(left->test, right->test);
+    order = order ? order : order_text(left->backend, right->backend);
+    return order ? order : order_text(left->device, right->device);
+}
+
+bool same_test(const struct pair *pair, const struct pair *other) {
+    return order_tests(pair, other) == 0;
+}
+
+static int by_name(const void *left, const void *right) {
+    return order_text(*(const char *const *)left, *(const char *const *)right);
+}
+
+static int by_link(const void *left, const void *right) {
+    const struct sample *a = left, *b = right;
+    int order = order_tests(a->pair, b->pair);
+    order = order ? order : ORDER(a->from, b->from);
+    order = order ? order : ORDER(a->to, b->to);
+    return order ? order : ORDER(a->pair->rail, b->pair->rail);
+}
+
+/* Peers were measured in the same way: a log's by other runs, and ours by the same run. */
+static int by_peers(const void *left, const void *right) {
+    const struct sample *a = left, *b = right;
+    int order = order_tests(a->pair, b->pair);
+    order = order ? order : ORDER(a->from == a->to, b->from == b->to);
+    order = order ? order : ORDER(a->pair->ranks, b->pair->ranks);
+    order = order ? order : ORDER(a->pair->size_bytes, b->pair->size_bytes);
+    order = order ? order : ORDER(a->peer_rail, b->peer_rail);
+    return order ? order
+                 : order_text(a->stage == STAGE_LOG ? NULL : a->pair->run_id,
+                              b->stage == STAGE_LOG ? NULL : b->pair->run_id);
+}
+
+static size_t run_length(const struct sample *first, const struct sample *end,
+                         int (*compare)(const void *, const void *)) {
+    size_t length = 1;
+    while (first + length < end && compare(first, first + length) == 0)
+        length++;
+    return length;
+}
+
+static bool has_one_host(const struct evidence *evidence) {
+    const struct pair *first = evidence->pairs;
+    for (const struct pair *pair = first; pair < first + evidence->pair_count; pair++)
+        if (order_text(pair->from_host, first->from_host) || pair->from_rank == UNKNOWN ||
+            order_text(pair->to_host, first->from_host) || pair->to_rank == UNKNOWN)
+            return false;
+    return evidence->pair_count > 0;
+}
+
+static const char *node_name(const struct links *links, const char *host, int64_t rank) {
+    return links->by_rank ? intern_format("rank %" PRId64, rank) : host ? host : "";
+}
+
+static size_t node_index(const struct links *links, const char *name) {
+    const char **found = bsearch(&name, links->nodes, links->node_count, sizeof name, by_name);
+    return (size_t)(found - links->nodes);
+}
+
+/* Memory is shared with whatever else runs on a host, so its speed scatters more than a wire's. */
+static double limit_for(const struct pair *pair, double margin_percent) {
+    bool in_host_memory =
+        order_text(pair->from_host, pair->to_host) == 0 && order_text(pair->device, "host") == 0;
+    double limit = 1 - margin_percent / 100;
+    return in_host_memory ? limit * limit : limit;
+}
+
+static struct sample *take_samples(const struct evidence *evidence, struct links *links) {
+    size_t count = evidence->pair_count;
+    const char **ends = allocate_array(2 * count, sizeof *ends);
+    links->by_rank = has_one_host(evidence);
+    for (size_t i = 0; i < count; i++) {
+        const struct pair *pair = &evidence->pairs[i];
+        ends[2 * i] = node_name(links, pair->from_host, pair->from_rank);
+        ends[2 * i + 1] = node_name(links, pair->to_host, pair->to_rank);
+    }
+    links->nodes = memcpy(allocate_array(2 * count, sizeof *ends), ends, 2 * count * sizeof *ends);
+    qsort(links->nodes, 2 * count, sizeof *ends, by_name);
+    for (size_t i = 0; i < 2 * count; i++)
+        if (i == 0 || by_name(&links->nodes[i], &links->nodes[links->node_count - 1]))
+            links->nodes[links->node_count++] = links->nodes[i];
+
+    struct sample *samples = allocate_array(count, sizeof *samples);
+    for (size_t i = 0; i < count; i++) {
+        const struct pair *pair = &evidence->pairs[i];
+        samples[i] = (struct sample){.pair = pair,
+                                     .from = node_index(links, ends[2 * i]),
+                                     .to = node_index(links, ends[2 * i + 1]),
+                                     .stage = pair_stage(pair),
+                                     .peer_rail = links->by_rank ? 0 : pair->rail,
+                                     .limit = limit_for(pair, evidence->margin_percent)};
+    }
+    free(ends);
+    return samples;
+}
+
+/* Our run ids begin with the time, and unlike a timestamp they survive any spreadsheet. */
+static bool is_later(const struct sample *sample, const struct sample *other) {
+    if (sample->stage != STAGE_LOG && other->stage != STAGE_LOG)
+        return order_text(sample->pair->run_id, other->pair->run_id) > 0;
+    return other->pair->timestamp != UNKNOWN && sample->pair->timestamp > other->pair->timestamp;
+}
+
+/* Yesterday's good figure must not excuse today's bad one. */
+static size_t keep_latest(struct sample *samples, size_t count) {
+    size_t kept = 0;
+    qsort(samples, count, sizeof *samples, by_link);
+    for (size_t start = 0, length; start < count; start += length) {
+        length = run_length(samples + start, samples + count, by_link);
+        struct sample latest = samples[start];
+        for (size_t i = start; i < start + length; i++)
+            if (is_later(&samples[i], &latest) ||
+                (latest.stage == STAGE_LOG && latest.pair->timestamp == UNKNOWN))
+                latest = samples[i];
+        for (size_t i = start; i < start + length; i++)
+            if (!is_later(&latest, &samples[i]))
+                samples[kept++] = samples[i];
+    }
+    return kept;
+}
+
+static bool has_failed(const struct pair *pair) {
+    return pair_is(pair, RESULT_HANG) || pair_is(pair, RESULT_ERROR);
+}
+
+static double rate_of(const struct sample *sample) {
+    return has_failed(sample->pair) || sample->pair->busbw_GBps < 0 ? NAN
+                                                                    : sample->pair->busbw_GBps;
+}
+
+static bool is_surveyed(const struct sample *sample) {
+    return sample->stage <= STAGE_SURVEY && !isnan(rate_of(sample));
+}
+
+/* One slow host of three or four is in half of all pairs, and would drag their median down. So the
+ * pairs of a node that is slow even with its best partner are left out. */
+static double usual_rate(const struct sample *samples, size_t count, size_t node_count,
+                         size_t *nodes_seen) {
+    double *best_out = allocate_array(2 * node_count, sizeof *best_out);
+    double *best_in = best_out + node_count;
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        if (is_surveyed(sample)) {
+            best_out[sample->from] = fmax(best_out[sample->from], rate_of(sample));
+            best_in[sample->to] = fmax(best_in[sample->to], rate_of(sample));
+        }
+    }
+    struct values values = {0};
+    for (size_t node = 0; node < node_count; node++)
+        if (best_out[node] > 0 || best_in[node] > 0)
+            values_add(&values, fmax(best_out[node], best_in[node]));
+    *nodes_seen = values.count;
+    double typical_best = take_upper_median(&values);
+    double weak = samples->limit * typical_best;
+    for (const struct sample *sample = samples; sample < samples + count; sample++)
+        if (is_surveyed(sample) && best_out[sample->from] >= weak && best_in[sample->to] >= weak)
+            values_add(&values, rate_of(sample));
+    free(best_out);
+    return take_median(&values);
+}
+
+static void compare_with_peers(struct sample *samples, size_t count, size_t node_count) {
+    size_t nodes_seen;
+    double usual = usual_rate(samples, count, node_count, &nodes_seen);
+    struct values controls = {0};
+    for (size_t i = 0; i < count; i++)
+        if (samples[i].stage == STAGE_CONTROL)
+            values_add(&controls, rate_of(&samples[i]));
+    /* Nothing is slower for being alone, so a control that was does not lower the bar. */
+    double usual_alone = fmax(usual, take_median(&controls));
+    for (size_t i = 0; i < count; i++) {
+        samples[i].usual = usual;
+        samples[i].usual_alone = usual_alone;
+        samples[i].lonely = nodes_seen <= (samples->from == samples->to ? 1 : 2);
+    }
+}
+
+/* Noise only ever slows a try, so of one run's the best counts, and a retest over the survey. Logs
+ * that cannot be put in order may be of different days, so of those the worst does. */
+static struct link link_of(const struct sample *samples, size_t count) {
+    struct link link = {.pair = samples->pair,
+                        .from = samples->from,
+                        .to = samples->to,
+                        .share = NAN,
+                        .limit = samples->limit,
+                        .survey_share = NAN,
+                        .usual_GBps = NAN,
+                        .rail_share = NAN};
+    for (const struct sample *sample = samples; sample < samples + count; sample++)
+        link.retests += sample->stage == STAGE_RETEST;
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        const struct pair *pair = sample->pair;
+        link.wrong += pair->wrong > 0 ? pair->wrong : pair_is(pair, RESULT_WRONG);
+        link.failed |= has_failed(pair);
+        if (sample->stage == STAGE_RAIL)
+            link.rail_share = fmax(link.rail_share, rate_of(sample));
+        if (sample->stage == STAGE_RAIL || sample->stage == STAGE_CONTROL || isnan(rate_of(sample)))
+            continue;
+        bool alone = sample->stage == STAGE_RETEST;
+        double share = rate_of(sample) / (alone ? sample->usual_alone : sample->usual);
+        link.usual_GBps = sample->usual;
+        link.lonely = sample->lonely;
+        if (!alone)
+            link.survey_share = fmax(link.survey_share, share);
+        bool better = sample->stage == STAGE_LOG ? share < link.share : share > link.share;
+        if (alone == (link.retests > 0) && (better || isnan(link.share))) {
+            link.share = share;
+            link.pair = pair;
+        }
+    }
+    return link;
+}
+
+/* link_of() leaves rates there. */
+static void compare_rails(struct links *links) {
+    struct link *items = links->items;
+    for (size_t start = 0, end = 0; start < links->count; start = end) {
+        double best = NAN;
+        for (; end < links->count && items[end].from == items[start].from &&
+               items[end].to == items[start].to && same_test(items[end].pair, items[start].pair);
+             end++)
+            best = fmax(best, items[end].rail_share);
+        for (size_t i = start; i < end; i++)
+            items[i].rail_share /= best;
+    }
+}
+
+struct links links_reduce(const struct evidence *evidence) {
+    struct links links = {0};
+    struct sample *samples = take_samples(evidence, &links);
+    size_t count = keep_latest(samples, evidence->pair_count);
+    links.superseded = evidence->pair_count - count;
+
+    qsort(samples, count, sizeof *samples, by_peers);
+    for (size_t start = 0, length; start < count; start += length) {
+        length = run_length(samples + start, samples + count, by_peers);
+        compare_with_peers(samples + start, length, links.node_count);
+    }
+    qsort(samples, count, sizeof *samples, by_link);
+    links.items = allocate_array(count, sizeof *links.items);
+    for (size_t start = 0, length; start < count; start += length) {
+        length = run_length(samples + start, samples + count, by_link);
+        links.items[links.count++] = link_of(samples + start, length);
+    }
+    compare_rails(&links);
+    free(samples);
+    return links;
+}
+
+void links_free(struct links *links) {
+    free(links->nodes);
+    free(links->items);
+    *links = (struct links){0};
+}

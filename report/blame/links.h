@@ -1,0 +1,64 @@
+/* Reduces the measurements to one figure for each link: its share of what its peers reach. */
+#ifndef REPORT_BLAME_LINKS_H
+#define REPORT_BLAME_LINKS_H
+
+#include "report/blame/diagnosis.h"
+
+/* One direction of one rail or, if both ends are the same, one test within a node. */
+struct link {
+    const struct pair *pair; /* the measurement that stands for it */
+    size_t from, to;         /* among the nodes */
+    double share;            /* NAN without a figure, or without peers */
+    double limit;            /* the least share that passes */
+    double survey_share;     /* among other traffic */
+    double usual_GBps;       /* likewise, of its peers */
+    double rail_share;       /* with the other rails silent, of the best of them; or NAN */
+    int retests;
+    int64_t wrong;
+    bool failed;    /* it hung or died */
+    bool lonely;    /* no other pair was measured in the same way */
+    bool explained; /* by an accusation of one of its ends */
+};
+
+/* In the order of test, backend, device, from, to and rail. They point into the evidence. */
+struct links {
+    const char **nodes;
+    size_t node_count;
+    bool by_rank; /* there is one host, so the nodes are its ranks */
+    struct link *items;
+    size_t count;
+    size_t superseded; /* measurements that a later run's replace */
+};
+
+struct links links_reduce(const struct evidence *evidence);
+void links_free(struct links *links);
+
+static inline bool link_is_slow(const struct link *link) {
+    return link->failed || link->share < link->limit;
+}
+
+static inline bool link_is_within(const struct link *link) {
+    return link->from == link->to;
+}
+
+static inline bool link_touches(const struct link *link, size_t node) {
+    return link->from == node || link->to == node;
+}
+
+/* Whether both are the same test over the same backend and device. */
+bool same_test(const struct pair *pair, const struct pair *other);
+
+/* A growing list of numbers. NAN is left out, and is the median of none. */
+struct values {
+    double *items;
+    size_t count;
+};
+
+void values_add(struct values *values, double value);
+/* Both empty the list. Of an even number, the second takes the upper of the middle two. */
+double take_median(struct values *values);
+double take_upper_median(struct values *values);
+
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+
+#endif

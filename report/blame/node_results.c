@@ -1,0 +1,62 @@
+/* The diagnosis as the rows of a verdict, so that JUnit has a case for each host. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/blame/links.h"
+
+struct result pairs_as_result(const struct pair *pairs, size_t count) {
+    struct result result;
+    record_clear(&result_format, &result);
+    result.schema = SCHEMA_VERSION;
+    result.status = RESULT_OK;
+    for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
+        if (pair->from_host == pair->to_host && pair->from_rank == pair->to_rank)
+            continue;
+        result.run_id = pair->run_id;
+        result.timestamp = pair->timestamp;
+        result.collective = pair->test ? pair->test : "";
+        result.backend = pair->backend ? pair->backend : "";
+        result.device = pair->device ? pair->device : "";
+        result.size_bytes = pair->size_bytes;
+    }
+    return result;
+}
+
+struct result *diagnosis_results(const struct diagnosis *diagnosis, const struct result *common) {
+    const struct heat_map *map = &diagnosis->map;
+    struct result *results = allocate_array(map->node_count, sizeof *results);
+    struct values *rates = allocate_array(map->node_count, sizeof *rates);
+    enum health *worst_link = allocate_array(map->node_count, sizeof *worst_link);
+    for (const struct map_cell *cell = map->cells; cell < map->cells + map->cell_count; cell++) {
+        const size_t ends[] = {cell->from, cell->to};
+        bool explained = map->nodes[cell->from].accused || map->nodes[cell->to].accused;
+        for (size_t i = 0; i < COUNT_OF(ends); i++) {
+            values_add(&rates[ends[i]], cell->busbw_GBps);
+            if (!explained && cell->health > worst_link[ends[i]])
+                worst_link[ends[i]] = cell->health;
+        }
+    }
+    for (size_t i = 0; i < map->node_count; i++) {
+        const struct map_node *node = &map->nodes[i];
+        enum health health = node->health > worst_link[i] ? node->health : worst_link[i];
+        /* A pattern that was taken for wiring has slow cells, and no finding. */
+        health = diagnosis->finding_count ? health : HEALTH_GOOD;
+        struct result *result = &results[i];
+        *result = *common;
+        result->group = (int64_t)i;
+        result->variant = intern_format("node=%s", as_word(node->name));
+        result->algbw_GBps = result->busbw_GBps = take_median(&rates[i]);
+        result->status = health == HEALTH_CORRUPT    ? RESULT_WRONG
+                         : health == HEALTH_FAILED   ? RESULT_ERROR
+                         : health == HEALTH_SLOW     ? RESULT_SLOW
+                         : isnan(result->busbw_GBps) ? RESULT_SKIPPED
+                                                     : common->status;
+        result->note = node->accused           ? "it is at fault"
+                       : health != HEALTH_GOOD ? "one of its links is at fault"
+                                               : NULL;
+    }
+    free(worst_link);
+    free(rates);
+    return results;
+}

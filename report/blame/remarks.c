@@ -1,0 +1,114 @@
+/* What a reader needs beside the findings: the usual rates, and what the evidence cannot show. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/numbers.h"
+#include "report/blame/case_file.h"
+
+/* So much faster than usual that the usual may be the fault. */
+static const double remarkable_share = 1.5;
+
+static void remark_on_rate(struct case_file *file, const struct link *first, size_t count) {
+    const struct pair *pair = first->pair;
+    struct values rates = {0};
+    for (const struct link *link = first; link < first + count; link++) {
+        values_add(&rates, link->usual_GBps);
+        pair = isnan(link->usual_GBps) ? pair : link->pair;
+    }
+    double usual = take_median(&rates);
+    if (isnan(usual))
+        return;
+    struct text text = {0};
+    bool between = !link_is_within(first);
+    text_add(&text, "%s", pair->test ? pair->test : "Unnamed runs");
+    if (between)
+        text_add(&text, " between %s", nodes_word(file));
+    else if (!file->links.by_rank || pair->rail == UNKNOWN)
+        text_add(&text, " within a host");
+    if (pair->backend && (between || pair->rail == UNKNOWN))
+        text_add(&text, " over %s", pair->backend);
+    if (pair->size_bytes > 0)
+        text_add(&text, ", %s", format_size((double)pair->size_bytes).text);
+    text_add(&text, ": usually %.3g GB/s", usual);
+    double rated = between && !file->links.by_rank && pair_stage(pair) != STAGE_LOG
+                       ? rated_GBps(file->evidence, pair->rail)
+                       : NAN;
+    if (rated > 0)
+        text_add(&text, " through a NIC that is rated %.3g GB/s (%.0f%%)", rated,
+                 100 * usual / rated);
+    add_remark(file, "%s.", text_finish(&text));
+}
+
+static void remark_on_coverage(struct case_file *file) {
+    const struct links *links = &file->links;
+    struct link **between = allocate_array(links->count, sizeof(struct link *));
+    size_t *partners = allocate_array(links->node_count, sizeof *partners);
+    size_t count = 0, edge_count, fewest = SIZE_MAX;
+    for (struct link *link = links->items; link < links->items + links->count; link++)
+        if (!link_is_within(link) && (link->failed || !isnan(link->share)))
+            between[count++] = link;
+    struct edge *edges = edges_of(between, count, &edge_count);
+    for (size_t i = 0; i < 2 * edge_count; i++)
+        partners[edges[i / 2].ends[i % 2]]++;
+    for (size_t node = 0; node < links->node_count; node++)
+        fewest = partners[node] < fewest ? partners[node] : fewest;
+    size_t possible = links->node_count * (links->node_count - 1) / 2;
+    if (edge_count < possible)
+        add_remark(file,
+                   "Not covered: %zu of the %zu pairs of %s. Each met at least %zu partner(s). A "
+                   "slow link between two that did not meet cannot show.",
+                   possible - edge_count, possible, nodes_word(file), fewest);
+    free(edges);
+    free(partners);
+    free(between);
+}
+
+static void remark_on_doubts(struct case_file *file) {
+    const struct links *links = &file->links;
+    size_t cleared = 0, lonely = 0, fast = 0;
+    const struct link *fastest = NULL;
+    for (const struct link *link = links->items; link < links->items + links->count; link++) {
+        if (link_is_within(link))
+            continue;
+        cleared += link->survey_share < link->limit && link->share >= link->limit;
+        lonely += link->lonely;
+        if (!links->by_rank && link->survey_share > remarkable_share) {
+            fast++;
+            fastest = fastest && fastest->survey_share > link->survey_share ? fastest : link;
+        }
+    }
+    if (links->node_count == 2)
+        add_remark(file,
+                   "With two %s there is no other pair to compare with, so it cannot be told "
+                   "whether both are slow, nor which is. Only a gate can judge their rate.",
+                   nodes_word(file));
+    else if (lonely)
+        add_remark(file, "%zu figure(s) have no other pair that was measured in the same way.",
+                   lonely);
+    if (cleared)
+        add_remark(file,
+                   "%zu link(s) were slow among other traffic, and not when tested again alone: "
+                   "noise, or congestion that no one of the %s causes.",
+                   cleared, nodes_word(file));
+    if (fastest)
+        add_remark(file,
+                   "%zu link(s) are far faster than usual, such as %s to %s at %.1f times. Those "
+                   "hosts are nearer to each other, or else most of the others are slow.",
+                   fast, links->nodes[fastest->from], links->nodes[fastest->to],
+                   fastest->survey_share);
+    if (links->superseded)
+        add_remark(file, "%zu measurement(s) are left out, since a later run made them again.",
+                   links->superseded);
+}
+
+void remark_on_run(struct case_file *file) {
+    const struct link *items = file->links.items;
+    for (size_t start = 0, end = 0; start < file->links.count; start = end) {
+        while (end < file->links.count && same_test(items[start].pair, items[end].pair))
+            end++;
+        remark_on_rate(file, items + start, end - start);
+    }
+    if (file->links.count)
+        remark_on_coverage(file);
+    remark_on_doubts(file);
+}

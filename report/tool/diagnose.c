@@ -1,0 +1,156 @@
+/* collmark-report diagnose: the blame logic, over saved pairs or over two-host runs. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/files.h"
+#include "report/blame/blame_options.h"
+#include "report/blame/diagnosis.h"
+#include "report/blame/two_host_runs.h"
+#include "report/ledger.h"
+#include "report/tool/command.h"
+
+static struct report_paths reports;
+static struct blame_options blame;
+
+#define OPTIONS struct report_paths
+static const struct option report_options[] = {
+    {FLAG(0, "json", "FILE", TEXT, json, NULL,
+          "Write the verdict, findings, results and topology as JSON.")},
+    {FLAG(0, "junit", "FILE", TEXT, junit, NULL, "Write a case for each host as JUnit XML.")},
+};
+
+static void declare(struct command_line *line) {
+    options_add(line, blame_option_group(&blame));
+    options_add(line, OPTION_GROUP("Reports", report_options, &reports));
+}
+
+struct gathered {
+    struct pair *pairs;
+    size_t pair_count;
+    struct rank_record *ranks;
+    size_t rank_count;
+    struct two_host_runs *runs;
+};
+
+static const char *lasting(const char *text) {
+    return text ? intern(text) : NULL;
+}
+
+static status take_result(void *self, const struct result *result) {
+    two_host_runs_add_result(((struct gathered *)self)->runs, result);
+    return COLLMARK_OK;
+}
+
+static status take_rank(void *self, const struct rank_record *rank) {
+    struct gathered *gathered = self;
+    two_host_runs_add_rank(gathered->runs, rank);
+    gathered->ranks = grow_array(gathered->ranks, gathered->rank_count, sizeof *rank);
+    gathered->ranks[gathered->rank_count] = *rank;
+    gathered->ranks[gathered->rank_count++].run_id = lasting(rank->run_id);
+    return COLLMARK_OK;
+}
+
+static status take_pair(void *self, const struct pair *pair) {
+    struct gathered *gathered = self;
+    gathered->pairs = grow_array(gathered->pairs, gathered->pair_count, sizeof *pair);
+    struct pair *kept = &gathered->pairs[gathered->pair_count++];
+    *kept = *pair;
+    kept->run_id = lasting(pair->run_id);
+    kept->note = NULL;
+    return COLLMARK_OK;
+}
+
+static status vet_outputs(const struct invocation *invocation) {
+    const char *const flags[] = {"--json", "--junit", "--bad-hosts"};
+    const char *const paths[] = {reports.json, reports.junit, blame.bad_hosts};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        TRY(inputs_protect(&invocation->files, flags[i], paths[i]));
+        for (size_t j = 0; paths[i] && j < i; j++)
+            if (paths[j] && (strcmp(paths[i], paths[j]) == 0 || files_are_same(paths[i], paths[j])))
+                return FAIL(COLLMARK_BAD_USAGE, "%s and %s both name %s", flags[j], flags[i],
+                            paths[i]);
+        if (paths[i] && strcmp(paths[i], "-") == 0)
+            standard_output_reserve();
+    }
+    return COLLMARK_OK;
+}
+
+static status gather(const struct invocation *invocation, struct gathered *gathered) {
+    gathered->runs = two_host_runs_create();
+    status outcome = inputs_read(
+        &invocation->files, invocation->hints,
+        &(struct record_sink){gathered, take_result, take_rank, take_pair, command_warn});
+    size_t others = two_host_runs_finish(gathered->runs, &gathered->pairs, &gathered->pair_count);
+    TRY(outcome);
+    if (!gathered->pair_count)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "the input has no pairs: diagnose reads the CSV of collmark-diagnose, or runs "
+                    "that each name exactly two hosts");
+    if (others)
+        command_warn(NULL, intern_format("%zu run(s) are left out, since they do not name exactly "
+                                         "two hosts",
+                                         others));
+    return COLLMARK_OK;
+}
+
+static status add_results(struct ledger *ledger, const struct diagnosis *diagnosis,
+                          const struct evidence *evidence) {
+    struct result common = pairs_as_result(evidence->pairs, evidence->pair_count);
+    struct result *results = diagnosis_results(diagnosis, &common);
+    status outcome = COLLMARK_OK;
+    for (size_t i = 0; i < diagnosis->map.node_count && outcome == COLLMARK_OK; i++)
+        outcome = ledger_add_result(ledger, &results[i]);
+    free(results);
+    return outcome;
+}
+
+static status judge(struct ledger *ledger, const struct evidence *evidence, status *verdict) {
+    TRY(ledger_add_ranks(ledger, evidence->ranks, evidence->rank_count));
+    struct diagnosis diagnosis = diagnose(evidence);
+    struct text text = {0};
+    diagnosis_add_text(&diagnosis, &text);
+    *verdict = diagnosis.outcome;
+    text_add(&text, "%s\n",
+             *verdict == COLLMARK_OK ? "PASSED: nothing stands out from its peers" : "FAILED");
+    for (size_t i = 0; i < diagnosis.finding_count; i++)
+        ledger_add_finding(ledger, &diagnosis.findings[i]);
+    status outcome = file_write(STDOUT_FILENO, "standard output", &text);
+    if (outcome == COLLMARK_OK)
+        outcome = add_results(ledger, &diagnosis, evidence);
+    if (outcome == COLLMARK_OK)
+        outcome = write_bad_hosts(&blame, diagnosis.bad_hosts, diagnosis.bad_host_count);
+    text_free(&text);
+    diagnosis_free(&diagnosis);
+    if (outcome == COLLMARK_OK && *verdict == COLLMARK_UNSUPPORTED)
+        return FAIL(COLLMARK_UNSUPPORTED, "nothing was measured between hosts or ranks");
+    return outcome;
+}
+
+static status run(const struct invocation *invocation, status *verdict) {
+    static struct gathered gathered;
+    struct ledger ledger = {.verdict.program = "collmark-report diagnose"};
+    TRY(vet_outputs(invocation));
+    TRY(ledger_open(&ledger, reports));
+    status outcome = gather(invocation, &gathered);
+    if (outcome == COLLMARK_OK)
+        outcome = judge(&ledger,
+                        &(struct evidence){gathered.pairs, gathered.pair_count, gathered.ranks,
+                                           gathered.rank_count, blame.margin_percent},
+                        verdict);
+    if (outcome != COLLMARK_OK) {
+        const char *message = intern(status_message());
+        ledger_close(&ledger, outcome, false, message);
+        return FAIL(outcome, "%s", message);
+    }
+    return ledger_close(&ledger, *verdict, true,
+                        *verdict == COLLMARK_WRONG_DATA ? "wrong data"
+                        : *verdict == COLLMARK_TOO_SLOW ? "a suspect was found"
+                                                        : NULL);
+}
+
+const struct command diagnose_command = {
+    "diagnose", "FILE...",
+    "Name the bad host or link. It reads the CSV of collmark-diagnose, or runs of two hosts each, "
+    "such as a folder of nccl-tests logs.",
+    declare, run};
