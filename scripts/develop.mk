@@ -29,10 +29,15 @@ simgrid-build:
 # Under ASan and UBSan. The GPU's kernels are not instrumented, so this build's serve.
 SANITIZE := -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 HAS_SANITIZERS = echo 'int main(void) { return 0; }' | $(CC) $(SANITIZE) -x c - -o /dev/null 2>/dev/null
+SANITIZED_KERNELS := $(call in_variant,sanitized,$(KERNEL_IMAGE))
 SANITIZED = $(call variant,sanitized) CFLAGS='$(SANITIZE)' CXXFLAGS='$(SANITIZE)' VECTOR_LEVEL=-Og \
-  $(if $(KERNEL_IMAGE),KERNEL_IMAGE=$(KERNEL_IMAGE) --assume-old=$(KERNEL_IMAGE))
+  LDFLAGS='$(SANITIZE)' $(addprefix --assume-old=,$(SANITIZED_KERNELS))
 
-sanitized-build: $(KERNEL_IMAGE)
+$(SANITIZED_KERNELS): $(KERNEL_IMAGE)
+	@install -D -m 644 $< $@
+	@rm -f $(@D)/image.o
+
+sanitized-build: $(SANITIZED_KERNELS)
 	+@! $(HAS_SANITIZERS) || $(SANITIZED) \
 	  $(call in_variant,sanitized,$(PROGRAMS) $(SHM_PLUGIN) $(TESTS)/libinject.so) >/dev/null
 

@@ -14,3 +14,10 @@ unit() {
 @test "unit: the supplied reducers round and wrap as they should" { unit arithmetic; }
 @test "unit: numbers, settings, memory, topology and blame" { unit core; }
 @test "unit: statistics, gates, the table and CSV" { unit report; }
+
+@test "unit: every other program that no suite names" {
+    for source in "$ROOT"/tests/unit/*_test.c; do
+        name=$(basename "$source" _test.c)
+        grep -qE "unit[- ]$name\\b" "$ROOT"/tests/*.bats || unit "$name"
+    done
+}

@@ -86,8 +86,8 @@ static void fail_if_unfinished(void) {
 
 void job_start(struct job *job, bool for_any_thread) {
     int granted;
-    MPI_Init_thread(NULL, NULL, for_any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED,
-                    &granted);
+    /* Open MPI takes its locks at any level above SINGLE, and our other threads only abort. */
+    MPI_Init_thread(NULL, NULL, for_any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &granted);
     job->any_thread_may_call = for_any_thread && granted == MPI_THREAD_MULTIPLE;
 
     char name[MPI_MAX_PROCESSOR_NAME + 1] = "";
