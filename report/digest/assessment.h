@@ -1,0 +1,31 @@
+/* The verdict on a digest, and the findings behind it. */
+#ifndef REPORT_DIGEST_ASSESSMENT_H
+#define REPORT_DIGEST_ASSESSMENT_H
+
+#include "core/options.h"
+#include "report/blame/diagnosis.h"
+#include "report/digest/digest.h"
+#include "report/digest/document.h"
+
+struct assessment {
+    status outcome;
+    struct notice verdict;   /* PASSED, FAILED, UNCHECKED, PARTLY CHECKED or NOTHING MEASURED */
+    struct notice *findings; /* the gravest first */
+    size_t finding_count;
+    struct diagnosis diagnosis; /* zeroed if there are no pairs */
+};
+
+struct verdict_options {
+    bool exit_zero;
+};
+
+struct option_group assessment_options(struct verdict_options *options);
+
+/* COLLMARK_BAD_USAGE if the digest has no row at all. */
+status assess(const struct digest *digest, struct assessment *assessment);
+void assessment_free(struct assessment *assessment);
+
+struct notice trouble_notice(const struct trouble *trouble);
+enum mood tally_mood(const struct row_tally *tally);
+
+#endif

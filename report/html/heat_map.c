@@ -1,0 +1,232 @@
+/* Senders against receivers. Past MOST_BLOCKS nodes, a square shows the worst of several pairs. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/html/sections.h"
+#include "report/html/svg.h"
+#include "report/markup.h"
+
+enum { MOST_BLOCKS = 128, MOST_TITLED = 48, MOST_NAMED = 64, MOST_WORST = 10, NAME_LENGTH = 22 };
+
+enum shade {
+    NOT_MEASURED,
+    UNCOMPARED,
+    USUAL,
+    LOWER,
+    SLOW,
+    SLOWER,
+    SLOWEST,
+    FAILED,
+    CORRUPT,
+    SHADES
+};
+
+static const char *const shade_names[SHADES] = {
+    "not measured", "no peer to compare", "95% of the usual or more", "less, but not slow",
+    "slow",         "slow: under 70%",    "slow: under 40%",          "hung or failed",
+    "wrong data"};
+
+static enum shade shade_of(const struct map_cell *cell) {
+    if (!cell)
+        return NOT_MEASURED;
+    if (cell->health == HEALTH_GOOD)
+        return isnan(cell->share) ? UNCOMPARED : cell->share >= 0.95 ? USUAL : LOWER;
+    if (cell->health == HEALTH_SLOW)
+        return cell->share < 0.4 ? SLOWEST : cell->share < 0.7 ? SLOWER : SLOW;
+    return cell->health == HEALTH_FAILED ? FAILED : CORRUPT;
+}
+
+static bool is_worse(const struct map_cell *cell, const struct map_cell *other) {
+    if (shade_of(cell) != shade_of(other))
+        return shade_of(cell) > shade_of(other);
+    return cell && other && cell->share < other->share;
+}
+
+static const char *describe(const struct heat_map *map, const struct map_cell *cell) {
+    struct text text = {0};
+    const char *from = map->nodes[cell->from].name;
+    if (cell->from == cell->to)
+        text_add(&text, "within %s: ", from);
+    else
+        text_add(&text, "%s to %s: ", from, map->nodes[cell->to].name);
+    if (isfinite(cell->busbw_GBps))
+        text_add(&text, "%s GB/s, ", shown_number(cell->busbw_GBps));
+    if (isfinite(cell->share) && cell->health < HEALTH_FAILED)
+        text_add(&text, "%.0f%% of the usual", 100 * cell->share);
+    else
+        text_add(&text, "%s", shade_names[shade_of(cell)]);
+    return text_finish(&text);
+}
+
+struct picture {
+    struct text *html;
+    const struct heat_map *map;
+    size_t per_block, blocks;
+    const struct map_cell **worst; /* of each block, by rows */
+    double left, top, side;        /* the last is a block's */
+};
+
+static void add_titled_cells(const struct picture *picture) {
+    for (size_t i = 0; i < picture->blocks * picture->blocks; i++) {
+        const struct map_cell *cell = picture->worst[i];
+        if (!cell)
+            continue;
+        double x = picture->left + (double)cell->to * picture->side,
+               y = picture->top + (double)cell->from * picture->side;
+        enum shade shade = shade_of(cell);
+        text_add(picture->html,
+                 "<rect class=\"cell s%d\" x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" "
+                 "height=\"%.0f\"><title>%s</title></rect>",
+                 shade, x, y, picture->side, picture->side,
+                 as_markup(describe(picture->map, cell)));
+        const char *mark = shade == CORRUPT      ? "\u00d7"
+                           : shade == FAILED     ? "!"
+                           : picture->side >= 44 ? shown_number(cell->busbw_GBps)
+                                                 : "";
+        if (*mark)
+            svg_text(picture->html, shade >= SLOWER ? "middle figure light" : "middle figure",
+                     x + picture->side / 2, y + picture->side / 2 + 4, mark);
+    }
+}
+
+/* One path for each shade, of runs along the rows, which keeps the file small. */
+static void add_runs(const struct picture *picture) {
+    size_t blocks = picture->blocks;
+    text_add(picture->html, "<g class=\"runs\" transform=\"translate(%.0f %.1f) scale(%.0f)\">\n",
+             picture->left, picture->top + picture->side / 2, picture->side);
+    for (enum shade shade = UNCOMPARED; shade < SHADES; shade++) {
+        text_add(picture->html, "<path class=\"s%d\" d=\"", shade);
+        for (size_t row = 0; row < blocks; row++) {
+            const struct map_cell *const *cells = picture->worst + row * blocks;
+            for (size_t start = 0, end = 0; start < blocks; start = end) {
+                while (end < blocks && shade_of(cells[end]) == shade_of(cells[start]))
+                    end++;
+                if (shade_of(cells[start]) == shade)
+                    text_add(picture->html, "M%zu %zuh%zu", start, row, end - start);
+            }
+        }
+        text_add(picture->html, "\"/>\n");
+    }
+    for (size_t row = 0; row < blocks; row++) {
+        const struct map_cell *worst = NULL;
+        for (size_t i = row * blocks; i < (row + 1) * blocks; i++)
+            worst = is_worse(picture->worst[i], worst) ? picture->worst[i] : worst;
+        if (worst)
+            text_add(picture->html,
+                     "<rect class=\"row\" y=\"%.1f\" width=\"%zu\" height=\"1\"><title>The worst "
+                     "in this row is %s</title></rect>\n",
+                     (double)row - 0.5, blocks, as_markup(describe(picture->map, worst)));
+    }
+    text_add(picture->html, "</g>\n");
+}
+
+static void add_name(const struct picture *picture, size_t node) {
+    const struct map_node *named = &picture->map->nodes[node];
+    size_t block = node / picture->per_block;
+    double offset = ((double)block + 0.5) * picture->side + 4;
+    const char *name = shortened(named->name, NAME_LENGTH);
+    svg_text(picture->html, named->accused ? "end accused" : "end", picture->left - 6,
+             picture->top + offset, name);
+    text_add(picture->html, "<g transform=\"rotate(-90)\">");
+    svg_text(picture->html, named->accused ? "accused" : "", 6 - picture->top,
+             picture->left + offset, name);
+    text_add(picture->html, "</g>\n");
+}
+
+/* The accused first, and then evenly spaced others, wherever there is room. */
+static void add_names(const struct picture *picture) {
+    const struct heat_map *map = picture->map;
+    size_t room = (size_t)ceil(11 / picture->side);
+    size_t step =
+        map->node_count <= MOST_NAMED ? room : picture->per_block * (picture->blocks / 16);
+    bool *taken = allocate_array(picture->blocks + 2 * room, sizeof *taken);
+    for (int accused = 1; accused >= 0; accused--) {
+        for (size_t node = 0; node < map->node_count; node += accused ? 1 : step) {
+            size_t block = node / picture->per_block;
+            if (map->nodes[node].accused != accused || taken[block + room])
+                continue;
+            add_name(picture, node);
+            memset(taken + block + 1, true, 2 * room - 1);
+        }
+    }
+    free(taken);
+}
+
+static void add_picture(struct text *html, const struct heat_map *map) {
+    struct picture picture = {
+        .html = html, .map = map, .per_block = (map->node_count + MOST_BLOCKS - 1) / MOST_BLOCKS};
+    size_t blocks = picture.blocks = (map->node_count + picture.per_block - 1) / picture.per_block;
+    picture.worst = allocate_array(blocks * blocks, sizeof(struct map_cell *));
+    for (const struct map_cell *cell = map->cells; cell < map->cells + map->cell_count; cell++) {
+        const struct map_cell **worst =
+            &picture.worst[cell->from / picture.per_block * blocks + cell->to / picture.per_block];
+        *worst = is_worse(cell, *worst) ? cell : *worst;
+    }
+    size_t longest = 0;
+    for (size_t i = 0; i < map->node_count; i++)
+        longest = strlen(map->nodes[i].name) > longest ? strlen(map->nodes[i].name) : longest;
+    picture.left = picture.top = 14 + round(7.4 * fmin((double)longest, NAME_LENGTH));
+    picture.side = fmin(72, floor((blocks <= 16 ? 480 : 704) / (double)blocks));
+    double extent = picture.side * (double)blocks;
+
+    svg_begin(html, "heat", picture.left + extent + 8, picture.top + extent + 8,
+              "Bandwidth from each row's host to each column's");
+    text_add(html, "<rect class=\"s0\" x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" height=\"%.0f\"/>\n",
+             picture.left, picture.top, extent, extent);
+    if (map->node_count <= MOST_TITLED)
+        add_titled_cells(&picture);
+    else
+        add_runs(&picture);
+    add_names(&picture);
+    text_add(html, "</svg>\n");
+    free(picture.worst);
+}
+
+static void add_worst(struct document *page, const struct heat_map *map) {
+    const struct map_cell *worst[MOST_WORST + 1] = {0};
+    for (const struct map_cell *cell = map->cells; cell < map->cells + map->cell_count; cell++) {
+        size_t at = MOST_WORST;
+        for (; at > 0 && is_worse(cell, worst[at - 1]); at--)
+            worst[at] = worst[at - 1];
+        worst[at] = cell;
+    }
+    struct grid grid = grid_create("worst: from|to|>GB/s|>of the usual|state");
+    for (size_t i = 0; i < MOST_WORST && worst[i]; i++) {
+        const struct map_cell *cell = worst[i];
+        grid_add(&grid, MOOD_PLAIN, map->nodes[cell->from].name);
+        grid_add(&grid, MOOD_PLAIN, map->nodes[cell->to].name);
+        grid_add(&grid, MOOD_PLAIN, shown_number(cell->busbw_GBps));
+        grid_add(&grid, MOOD_PLAIN,
+                 isfinite(cell->share) ? intern_format("%.0f%%", 100 * cell->share) : NULL);
+        grid_add(&grid, cell->health ? MOOD_BAD : MOOD_PLAIN,
+                 cell->health == HEALTH_GOOD
+                     ? NULL
+                     : shade_names[cell->health == HEALTH_SLOW ? SLOW : shade_of(cell)]);
+    }
+    document_table(page, &grid);
+}
+
+void heat_map_add(struct document *page, const struct heat_map *map) {
+    struct text *html = &page->text;
+    bool shown[SHADES] = {[NOT_MEASURED] = true};
+    for (size_t i = 0; i < map->cell_count; i++)
+        shown[shade_of(&map->cells[i])] = true;
+    text_add(html, "<div class=\"beside\"><figure class=\"panel\">\n");
+    add_picture(html, map);
+    text_add(html, "<ul class=\"legend\">\n");
+    for (enum shade shade = 0; shade < SHADES; shade++)
+        if (shown[shade])
+            text_add(html, "<li><i class=\"s%d\"></i>%s</li>\n", shade, shade_names[shade]);
+    text_add(
+        html,
+        "</ul><figcaption>Rows send and columns receive; the diagonal is the tests within a host. "
+        "A bad host shows as a line or a cross, and a bad link as a spot.");
+    size_t per_block = (map->node_count + MOST_BLOCKS - 1) / MOST_BLOCKS;
+    if (per_block > 1)
+        text_add(html, " Each square is the worst pair among %zu senders and %zu receivers.",
+                 per_block, per_block);
+    text_add(html, "</figcaption></figure>\n");
+    add_worst(page, map);
+    text_add(html, "</div>\n");
+}

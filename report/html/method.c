@@ -1,0 +1,96 @@
+#include <string.h>
+
+#include "collectives/collective.h"
+#include "report/digest/facts.h"
+#include "report/html/sections.h"
+
+static void add_factors(struct document *page) {
+    struct grid grid = grid_create("factor|>at 2 ranks|>at 8|>at 512|collectives");
+    const char *formulas[COLLECTIVE_COUNT];
+    for (size_t i = 0; i < COLLECTIVE_COUNT; i++)
+        formulas[i] = collective_is(collectives[i], MOVES_NO_DATA)
+                          ? NULL
+                          : intern(collectives[i]->bus_formula);
+    for (size_t i = 0; i < COLLECTIVE_COUNT; i++) {
+        const char *formula = formulas[i];
+        struct text names = {0};
+        for (size_t alike = i; formula && alike < COLLECTIVE_COUNT; alike++) {
+            if (formulas[alike] != formula)
+                continue;
+            text_add_item(&names, ", ", "%s", collectives[alike]->name);
+            formulas[alike] = NULL;
+        }
+        if (!formula)
+            continue;
+        grid_add(&grid, MOOD_PLAIN, formula);
+        static const int ranks[] = {2, 8, 512};
+        for (size_t at = 0; at < COUNT_OF(ranks); at++)
+            grid_add(&grid, MOOD_PLAIN,
+                     intern_format("%.3f", collectives[i]->bus_factor
+                                               ? collectives[i]->bus_factor(ranks[at])
+                                               : 1));
+        grid_add(&grid, MOOD_PLAIN, text_finish(&names));
+    }
+    document_table(page, &grid);
+}
+
+static void add_busbw(struct document *page) {
+    text_add(&page->text, "<h3>What busbw means</h3>\n<p class=\"formula\">algbw = size / time<br>"
+                          "busbw = algbw &#215; factor(n), for n ranks</p>\n");
+    document_paragraph(page, "More ranks must move more data for the same message, so algbw falls "
+                             "as a job grows even on perfect hardware. "
+                             "The factor undoes that: it is how many bytes the busiest rank sends, "
+                             "for each byte of the message, if the ranks "
+                             "only pass data to each other. So busbw can be held against the speed "
+                             "of one rank's link, and across job sizes. "
+                             "A GB here is 10^9 bytes, and 100 Gbit/s is 12.5 GB/s.");
+    add_factors(page);
+    document_paragraph(page, "It can beat the wire, because it is computed from the time and not "
+                             "counted on a link. A library that first "
+                             "reduces within each host, over NVLink or shared memory, sends less "
+                             "across the network than the factor assumes; "
+                             "so does one whose switches reduce (NVLS, SHARP); and a host with "
+                             "several NICs uses them all at once.");
+}
+
+static bool has_timing(const struct digest *digest, const char *timing) {
+    for (size_t i = 0; i < digest->series.count; i++)
+        if (digest_series(digest, i)->key.timing == intern(timing))
+            return true;
+    return false;
+}
+
+void method_add(struct document *page, const struct input_files *files,
+                const struct digest *digest) {
+    enum { MOST_FILES = 8 };
+    if (has_timing(digest, "pipelined"))
+        document_paragraph(page,
+                           "Pipelined timing is nccl-tests' method: a barrier, the operations back "
+                           "to back, and one wait. The time is that of one operation.");
+    if (has_timing(digest, "isolated"))
+        document_paragraph(page, "Isolated timing is the OSU benchmarks' method: a barrier before "
+                                 "each operation, and each timed alone.");
+    document_paragraph(
+        page,
+        "collmark gives each operation its own data and checks the result bit for bit, off the "
+        "clock. Another tool's rows are "
+        "ok only as far as that tool checked. Where rows repeat, their median is shown. A dip or a "
+        "cliff is a fall of more "
+        "than 20%% from the best bandwidth at a smaller size, and does not change the verdict.");
+    add_busbw(page);
+
+    text_add(&page->text, "<h3>Versions, settings and hardware</h3>\n");
+    facts_add_table(page, digest);
+    struct text names = {0};
+    for (size_t i = 0; i < files->count && i < MOST_FILES; i++) {
+        const char *slash = strrchr(files->paths[i], '/');
+        text_add_item(&names, ", ", "%s",
+                      strcmp(files->paths[i], "-") == 0 ? "standard input"
+                      : slash                           ? slash + 1
+                                                        : files->paths[i]);
+    }
+    if (files->count > MOST_FILES)
+        text_add(&names, " and %zu more", files->count - MOST_FILES);
+    document_paragraph(page, "Made by collmark-report %s from %s.", COLLMARK_VERSION,
+                       text_finish(&names));
+}

@@ -1,0 +1,11 @@
+/* The report as one page that needs no script and no network. */
+#ifndef REPORT_HTML_PAGE_H
+#define REPORT_HTML_PAGE_H
+
+#include "report/digest/assessment.h"
+
+/* `title` may be NULL. The digest should have its runs apart. */
+void page_add(struct document *page, const char *title, const struct input_files *files,
+              const struct digest *digest, const struct assessment *assessment);
+
+#endif

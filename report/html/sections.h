@@ -1,0 +1,15 @@
+/* The parts of the page. */
+#ifndef REPORT_HTML_SECTIONS_H
+#define REPORT_HTML_SECTIONS_H
+
+#include "report/digest/assessment.h"
+
+void style_add(struct text *html);
+void sweeps_add(struct document *page, const struct digest *digest);
+void heat_map_add(struct document *page, const struct heat_map *map);
+/* `hosts` is inventory_hosts()'s. */
+void topology_add(struct document *page, const struct keyed *hosts);
+void method_add(struct document *page, const struct input_files *files,
+                const struct digest *digest);
+
+#endif

@@ -1,0 +1,142 @@
+/* Deals the sweeps out to panels, each a pair of charts with a colour for each thing compared. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/html/chart.h"
+#include "report/html/sections.h"
+#include "report/markup.h"
+
+enum { MOST_PANELS = 36, MOST_LINES = 2 * COLOURS };
+
+/* Series that differ only in these are one case, and belong in one panel. */
+static const unsigned rival_columns = SUBJECT_BIT(backend) | SUBJECT_BIT(backend_version) |
+                                      SUBJECT_BIT(algorithm) | SUBJECT_BIT(group) |
+                                      SUBJECT_BIT(placement);
+
+struct panel {
+    struct chart_line lines[MOST_LINES];
+    size_t count;
+};
+
+static unsigned differences(const struct series *a, const struct series *b) {
+    return subject_differences(&a->key, &b->key);
+}
+
+/* The two placements share a colour. False if there is no room. */
+static bool add_line(struct panel *panel, const struct series *series) {
+    size_t colour = 0;
+    if (panel->count) {
+        const struct chart_line *last = &panel->lines[panel->count - 1];
+        colour = last->colour + (differences(last->series, series) != SUBJECT_BIT(placement));
+    }
+    if (colour == COLOURS || panel->count == MOST_LINES)
+        return false;
+    panel->lines[panel->count++] = (struct chart_line){.series = series, .colour = colour};
+    return true;
+}
+
+/* Takes whole cases of one collective while they fit, and gives how many series that is. */
+static size_t fill(struct panel *panel, const struct series *const *sweeps, size_t count) {
+    size_t whole = 0;
+    for (size_t i = 0; i < count && sweeps[i]->key.collective == sweeps[0]->key.collective; i++) {
+        if (i > 0 && differences(sweeps[i - 1], sweeps[i]) & ~rival_columns)
+            whole = i;
+        if (!add_line(panel, sweeps[i])) {
+            panel->count = whole ? whole : i;
+            break;
+        }
+    }
+    return panel->count;
+}
+
+/* Where there are colours enough, each run gets its own line. */
+static void part_runs(struct panel *panel, const struct digest *digest) {
+    for (size_t i = 0; i < panel->count; i++)
+        if (panel->lines[i].series->run_count > MOST_RUNS_APART)
+            return;
+    struct panel parted = {0};
+    for (size_t at = 0; at < digest->run_series.count; at++) {
+        const struct series *run = (const struct series *)digest->run_series.items + at;
+        for (size_t i = 0; i < panel->count; i++)
+            if (differences(run, panel->lines[i].series) == SUBJECT_BIT(run_id) &&
+                !add_line(&parted, run))
+                return;
+    }
+    if (parted.count > panel->count)
+        *panel = parted;
+}
+
+/* Names each line by what tells it from the others, and gives the columns that they share. */
+static unsigned label_lines(struct panel *panel) {
+    unsigned varying = 0, within_backends = 0;
+    for (size_t i = 0; i < panel->count; i++) {
+        for (size_t other = 0; other < i; other++) {
+            unsigned differing = differences(panel->lines[i].series, panel->lines[other].series);
+            varying |= differing;
+            within_backends |= differing & SUBJECT_BIT(backend) ? 0 : differing;
+        }
+    }
+    unsigned named =
+        (varying & ~SUBJECT_BIT(backend_version)) | within_backends | SUBJECT_BIT(backend);
+    for (struct chart_line *line = panel->lines; line < panel->lines + panel->count; line++) {
+        const struct subject *subject = &line->series->key;
+        line->label = subject_label(subject, named);
+        line->dashed = varying & SUBJECT_BIT(placement) && subject->placement &&
+                       strcmp(subject->placement, "in") == 0;
+    }
+    return ~(varying | SUBJECT_BIT(collective) | SUBJECT_BIT(backend) |
+             SUBJECT_BIT(backend_version) | SUBJECT_BIT(group));
+}
+
+static void add_panel(struct text *html, struct panel *panel) {
+    const struct subject *first = &panel->lines[0].series->key;
+    const char *shared = subject_label(first, label_lines(panel));
+    struct chart chart = {first->collective ? first->collective : "(not named)", panel->lines,
+                          panel->count};
+    bool has_busbw = true, failed = false;
+    for (size_t i = 0; i < panel->count; i++) {
+        has_busbw &= series_has_busbw(panel->lines[i].series);
+        failed |= row_failed(tally_outcome(&panel->lines[i].series->tally));
+    }
+    text_add(html,
+             "<figure class=\"panel\"><h3>%s <small>%s</small></h3>\n<div class=\"charts\">\n",
+             as_markup(chart.subject), as_markup(shared));
+    chart_add(html, &chart, has_busbw ? FIGURE_BUSBW : FIGURE_ALGBW);
+    bool has_band = chart_add(html, &chart, FIGURE_TIME);
+    text_add(html, "</div>\n");
+    chart_add_legend(html, &chart);
+    text_add(
+        html, "<figcaption>%s%s%s</figcaption></figure>\n",
+        has_band ? "Bands reach from the 5th to the 95th percentile of repeated rows or, for a "
+                   "lone row, from its fastest iteration to its 99th percentile. "
+                 : "",
+        failed ? "A cross marks a size that failed; wrong data has no time here. " : "",
+        has_busbw
+            ? ""
+            : "There is no bus bandwidth with one rank, or where a log does not tell the ranks.");
+}
+
+static bool can_be_drawn(const struct series *series) {
+    for (size_t i = 0; series->kind == SERIES_SWEEP && i < series->point_count; i++)
+        if (series->points[i].times.count && series->points[i].key.size > 0)
+            return true;
+    return false;
+}
+
+void sweeps_add(struct document *page, const struct digest *digest) {
+    const struct series **sweeps = allocate_array(digest->series.count, sizeof(struct series *));
+    size_t count = 0, drawn = 0;
+    for (size_t i = 0; i < digest->series.count; i++)
+        if (can_be_drawn(digest_series(digest, i)))
+            sweeps[count++] = digest_series(digest, i);
+    for (size_t panels = 0; drawn < count && panels < MOST_PANELS; panels++) {
+        struct panel panel = {0};
+        drawn += fill(&panel, sweeps + drawn, count - drawn);
+        part_runs(&panel, digest);
+        add_panel(&page->text, &panel);
+    }
+    if (drawn < count)
+        document_paragraph(page, "%s not drawn; give fewer files to see them.",
+                           shown_count(count - drawn, "more curve"));
+    free(sweeps);
+}

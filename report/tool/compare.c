@@ -1,0 +1,158 @@
+#include <math.h>
+#include <string.h>
+
+#include "report/digest/assessment.h"
+#include "report/digest/changes.h"
+#include "report/digest/facts.h"
+#include "report/digest/outputs.h"
+#include "report/tool/command.h"
+
+static struct output_paths paths;
+static struct compare_options {
+    double tolerance;
+    bool strict, allow_missing, changed_only;
+} options;
+
+#define OPTIONS struct compare_options
+static const struct option option_table[] = {
+    {FLAG(0, "tolerance", "PCT", REAL, tolerance, "10", "How much longer a row may take."),
+     BETWEEN(0, 10000)},
+    {FLAG(0, "strict", NULL, SWITCH, strict, NULL,
+          "Also fail on a row beyond the tolerance that may be noise.")},
+    {FLAG(0, "allow-missing", NULL, SWITCH, allow_missing, NULL,
+          "Do not fail on rows of OLD that NEW did not run.")},
+    {FLAG(0, "changed-only", NULL, SWITCH, changed_only, NULL,
+          "Leave the unchanged rows out of the table.")},
+};
+
+struct compared {
+    struct digest old, new;
+    struct changes changes;
+    status outcome;
+    const char *word, *reason;
+};
+
+static void declare(struct command_line *line) {
+    options_add(line, OPTION_GROUP("Comparison", option_table, &options));
+    options_add(line, output_options(&paths));
+}
+
+static void judge(struct compared *all) {
+    const size_t *of_kind = all->changes.of_kind;
+    struct row_tally new_rows = all->new.tally;
+    tally_absorb(&new_rows, &all->new.pair_tally);
+    enum row_outcome worst = tally_outcome(&new_rows);
+    all->outcome = worst == ROW_WRONG ? COLLMARK_WRONG_DATA : COLLMARK_TOO_SLOW;
+    all->word = "REGRESSION";
+    if (row_failed(worst)) {
+        all->reason = worst == ROW_WRONG ? "NEW has wrong data" : "NEW has rows that failed";
+    } else if (of_kind[CHANGE_SLOWER]) {
+        all->reason = intern_format("NEW is slower by more than %g%%", options.tolerance);
+    } else if (of_kind[CHANGE_MISSING] && !options.allow_missing) {
+        all->word = "INCOMPLETE";
+        all->reason = "NEW did not run all that OLD did; --allow-missing accepts that";
+    } else if (of_kind[CHANGE_MAYBE_SLOWER]) {
+        all->outcome = options.strict ? COLLMARK_TOO_SLOW : COLLMARK_OK;
+        all->word = "CANNOT TELL";
+        all->reason =
+            intern_format("Some rows are slower by more than %g%%, but within their noise; "
+                          "more runs on each side would tell",
+                          options.tolerance);
+    } else {
+        all->outcome = COLLMARK_OK;
+        all->word = "NO REGRESSION";
+        all->reason = intern_format("No row is slower by more than %g%%", options.tolerance);
+    }
+}
+
+static void add_caveats(struct document *document, const struct compared *all) {
+    size_t blurred = 0, within_runs = 0;
+    for (size_t i = 0; i < all->changes.count; i++) {
+        const struct change *change = &all->changes.items[i];
+        blurred += change->kind == CHANGE_SAME && 100 * expm1(change->noise) > options.tolerance;
+        within_runs += change->kind == CHANGE_SLOWER && change->basis != BASIS_RUNS;
+    }
+    if (blurred)
+        document_paragraph(document,
+                           "In %s the noise exceeds the tolerance, and could hide a change.",
+                           shown_count(blurred, "unchanged row"));
+    if (within_runs)
+        document_paragraph(document,
+                           "Neither side has three runs of %s, so what differs from one launch to "
+                           "the next is not in their noise.",
+                           shown_count(within_runs, "slower row"));
+    if (all->new.tally.rows[ROW_UNCHECKED])
+        document_paragraph(document, "The data of %s of NEW was not checked.",
+                           shown_count(all->new.tally.rows[ROW_UNCHECKED], "row"));
+    if (tally_total(&all->new.pair_tally))
+        document_paragraph(
+            document, "NEW's tests of pairs (%s) are not compared; see collmark-report diagnose.",
+            tally_counts(&all->new.pair_tally));
+}
+
+static void add_document(const void *self, struct document *document) {
+    enum { MOST_FAILURES = 20 };
+    const struct compared *all = self;
+    changes_add_table(document, &all->changes, !options.changed_only);
+    document_heading(document, "What differs in versions, settings and topology");
+    facts_add_differences(document, &all->old, &all->new);
+
+    struct notice failures[MOST_FAILURES];
+    const struct trouble *troubles = all->new.troubles.items;
+    size_t count = 0;
+    for (; count < all->new.troubles.count &&count <
+           MOST_FAILURES &&row_failed((enum row_outcome)troubles[count].key.outcome);
+         count++)
+        failures[count] = trouble_notice(&troubles[count]);
+    document_heading(document, "Verdict");
+    document_list(document, failures, count);
+    add_caveats(document, all);
+    document_paragraph(document, "%s: %s. Rows: %s.", all->word, all->reason,
+                       changes_counts(&all->changes));
+}
+
+static void add_csv(const void *self, struct text *text) {
+    changes_add_csv(text, &((const struct compared *)self)->changes);
+}
+
+static status read_side(const struct invocation *invocation, size_t operand,
+                        struct digest *digest) {
+    struct input_files files;
+    TRY(inputs_list(&invocation->line.operands[operand], 1, &files));
+    return digest_read(digest, 0, &files, invocation->hints, command_warn);
+}
+
+static status compare(const struct invocation *invocation, struct compared *all) {
+    TRY(read_side(invocation, 0, &all->old));
+    TRY(read_side(invocation, 1, &all->new));
+    all->changes = changes_between(&all->old, &all->new, options.tolerance);
+    if (!all->changes.matched && !all->changes.of_kind[CHANGE_FAILING])
+        return changes_refusal(&all->old, &all->new);
+    judge(all);
+    return outputs_write(paths, (struct output_writers){all, add_document, add_csv});
+}
+
+static status run(const struct invocation *invocation, status *verdict) {
+    const struct command_line *line = &invocation->line;
+    if (line->operand_count != 2)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "compare takes two inputs, OLD and NEW, and not %zu; a side may be a folder",
+                    line->operand_count);
+    if (strcmp(line->operands[0], "-") == 0 && strcmp(line->operands[1], "-") == 0)
+        return FAIL(COLLMARK_BAD_USAGE, "only one of OLD and NEW can be standard input");
+    TRY(outputs_check(paths, &invocation->files));
+    struct compared all = {0};
+    status outcome = compare(invocation, &all);
+    *verdict = all.outcome;
+    changes_free(&all.changes);
+    digest_free(&all.old);
+    digest_free(&all.new);
+    return outcome;
+}
+
+const struct command compare_command = {
+    "compare", "OLD NEW",
+    "Gives the change in each row, and tells it from noise. It also lists what differs in "
+    "versions, "
+    "settings and topology, and exits 8 if rows of NEW are slower, fail or are missing.",
+    declare, run};
