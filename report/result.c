@@ -33,9 +33,18 @@ bool result_failed(const struct result *result) {
            result_is(result, RESULT_HANG) || result_is(result, RESULT_ERROR);
 }
 
+/* Replays and other tools' logs have rows of no collective of ours. */
+static const struct collective *collective_of(const struct result *result) {
+    static const struct collective plain;
+    const struct collective *known =
+        result->collective ? collective_named(result->collective) : NULL;
+    return known ? known : &plain;
+}
+
 bool result_is_empty(const struct result *result) {
-    return result->size_bytes == 0 &&
-           !collective_is(collective_named(result->collective), MOVES_NO_DATA);
+    const struct collective *collective = collective_of(result);
+    bool is_pass = result->collective && strcmp(result->collective, "replay") == 0;
+    return result->size_bytes == 0 && !is_pass && !collective_is(collective, MOVES_NO_DATA);
 }
 
 void result_add_note(struct result *result, const char *note) {
@@ -44,9 +53,8 @@ void result_add_note(struct result *result, const char *note) {
 }
 
 void result_set_time(struct result *result, double microseconds) {
-    struct bandwidth bandwidth =
-        collective_bandwidth(collective_named(result->collective), (int)result->ranks,
-                             (size_t)result->size_bytes, microseconds / 1e6);
+    struct bandwidth bandwidth = collective_bandwidth(
+        collective_of(result), (int)result->ranks, (size_t)result->size_bytes, microseconds / 1e6);
     result->time_us = microseconds;
     result->algbw_GBps = bandwidth.algorithm;
     result->busbw_GBps = bandwidth.bus;

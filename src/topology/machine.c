@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/encoding.h"
-#include "core/files.h"
+
 #include "core/simulation.h"
 #include "topology/machine_state.h"
 
@@ -86,7 +86,7 @@ struct machine *machine_load(void) {
 
 status machine_load_recording(const char *path, struct machine **machine) {
     struct text xml = {0};
-    status outcome = file_read(path, &xml);
+    status outcome = text_file_read(path, &xml);
     bool plausible =
         outcome == COLLMARK_OK && xml.length < INT_MAX && strstr(text_string(&xml), "</topology>");
     *machine = plausible ? load(&xml) : NULL;

@@ -1,0 +1,205 @@
+/* The course of a collmark-topo run. */
+#include "bench/topo/topo.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/help.h"
+#include "core/watchdog.h"
+#include "report/json_values.h"
+
+static const struct refused_flag refused[] = {
+    {"backend", "it moves no data"}, {"algorithm", "it moves no data"},
+    {"seed", "it moves no data"},    {"duration", "it looks once"},
+    {"progress", "it looks once"},   {0}};
+
+static void declare(void *self, struct command_line *line) {
+    (void)self;
+    line->takes_operands = true;
+}
+
+static void describe(void *self, struct text *help) {
+    (void)self;
+    help_add_paragraph(help,
+                       "Shows the hosts, ranks, cores, NUMA nodes, GPUs and NICs of a job, and how "
+                       "they are joined, and warns of what would slow it. Launch it as you would "
+                       "the job. With FILE, it shows a machine that hwloc recorded as XML.");
+}
+
+static status vet(void *self, struct run *run, struct file_use files[MOST_FILES],
+                  struct text *shared) {
+    static const char *const about_ranks[] = {"device", "nthreads", "ngpus", "csv"};
+    (void)self;
+    const struct command_line *line = &run->line;
+    text_add(shared, "FILE=%s\n", line->operand_count ? "given" : "(not given)");
+    for (size_t i = 0; i < line->operand_count && i < MOST_FILES; i++)
+        files[i] = (struct file_use){"FILE", line->operands[i], false};
+    if (line->operand_count > 1)
+        return FAIL(COLLMARK_BAD_USAGE, "it shows one recorded machine, and %zu files are given",
+                    line->operand_count);
+    for (size_t i = 0; line->operand_count && i < COUNT_OF(about_ranks); i++)
+        if (option_changed(line, about_ranks[i]))
+            return FAIL(COLLMARK_BAD_USAGE, "%s does not apply to a recording, which has no ranks",
+                        option_label(line, about_ranks[i]));
+    return COLLMARK_OK;
+}
+
+/* As the benchmarks take them, but a rank may go without, and a failure is only noted. */
+static struct cuda_attempt open_gpus(const struct run *run, struct device_identity *gpus,
+                                     int count) {
+    const struct common_options *options = &run->options;
+    for (int i = 0; i < count; i++)
+        gpus[i].ordinal = -1;
+    struct cuda_attempt attempt = {
+        .tried = options->device == DEVICE_CUDA ||
+                 (options->device == DEVICE_AUTO &&
+                  (option_given(&run->line, "ngpus") || nvidia_gpu_present()))};
+    int visible = 0;
+    if (attempt.tried && cuda_driver.initialise(&visible) != COLLMARK_OK)
+        return (struct cuda_attempt){intern(status_message()), true, true, 0};
+    int first = visible == count ? 0 : run->job.host.index * count;
+    for (int i = 0; i < count && first + i < visible; i++) {
+        struct device device;
+        status outcome = cuda_driver.open(&device, first + i, true);
+        if (outcome == COLLMARK_OK) {
+            gpus[i] = device.identity;
+            outcome = cuda_driver.close(&device);
+        }
+        attempt.failed_gpus += outcome != COLLMARK_OK;
+        if (outcome != COLLMARK_OK && !attempt.failure)
+            attempt.failure = intern(status_message());
+    }
+    return attempt;
+}
+
+/* Right at the host's first process only. */
+static struct cuda_attempt attempt_of_host(const struct circle *host, struct cuda_attempt mine) {
+    struct text failure = {0}, failures = {0};
+    if (mine.failure)
+        text_add_bytes(&failure, mine.failure, strlen(mine.failure) + 1);
+    circle_gather_text(host, &failure, &failures);
+    struct cuda_attempt *all = circle_gather(host, &mine, sizeof mine);
+    struct cuda_attempt sum = {.failure = failures.length ? intern(failures.bytes) : NULL};
+    for (int i = 0; all && i < host->size; i++) {
+        sum.tried |= all[i].tried;
+        sum.driver_failed |= all[i].driver_failed;
+        sum.failed_gpus += all[i].failed_gpus;
+    }
+    free(all);
+    text_free(&failure);
+    text_free(&failures);
+    return sum;
+}
+
+/* "0-3,8" */
+static const char *list_ranks(const struct rank_host *host) {
+    struct text list = {0};
+    for (size_t start = 0, end = 1; start < host->count; start = end++) {
+        while (end < host->count && host->ranks[end]->rank == host->ranks[end - 1]->rank + 1)
+            end++;
+        text_add_item(&list, ",", "%" PRId64, host->ranks[start]->rank);
+        if (end - start > 1)
+            text_add(&list, "-%" PRId64, host->ranks[end - 1]->rank);
+    }
+    return text_finish(&list);
+}
+
+static json_t *describe_host(const char *name, const struct survey *survey) {
+    return json_pack("{s:{s:o, s:s}, s:o, s:o}", "member", "name", json_text(name), "ranks",
+                     list_ranks(&survey->ranks), "layout", layout_json(survey), "warnings",
+                     warnings_json(survey));
+}
+
+/* Also counts only working GPUs in the records, and says why some do not work. */
+static json_t *survey_own_host(const struct run *run, struct survey *survey,
+                               struct host_roster *host, const char **gpu_failure) {
+    struct rank_hosts alone = rank_hosts_of(host->ranks, host->count);
+    survey->ranks = alone.items[0];
+    /* A recorded machine has nothing to do with the CPUs that these ranks run on. */
+    if (!machine_is_recorded(survey->machine)) {
+        survey->shared_cpus = roster_crowding(run, &survey->ranks, false);
+        survey->shared_cores = roster_crowding(run, &survey->ranks, true);
+    }
+    survey_devices(survey);
+    for (size_t i = 0; i < host->count; i++)
+        host->ranks[i].host_gpus = survey_working_gpus(survey);
+    *gpu_failure = survey_gpu_failure(survey);
+    json_t *description = describe_host(run->job.host_name, survey);
+    survey_free(survey);
+    rank_hosts_free(&alone);
+    return description;
+}
+
+static status show_job(struct run *run) {
+    static const struct selection no_backends;
+    const struct job *job = &run->job;
+    int count = run->options.threads * run->options.gpus;
+    struct device_identity *gpus = allocate_array((size_t)count, sizeof *gpus);
+    struct survey survey = {.live = true,
+                            .cuda = attempt_of_host(&job->host, open_gpus(run, gpus, count))};
+    struct machine *machine = job->host.index == 0 ? machine_load() : NULL;
+    survey.machine = machine;
+    /* hwloc says nothing of that. */
+    if (getenv("HWLOC_XMLFILE") && !getenv("HWLOC_THISSYSTEM") && !machine_is_recorded(machine))
+        print_warning(run, "hwloc could not read HWLOC_XMLFILE=%s",
+                      printable(getenv("HWLOC_XMLFILE")));
+    struct host_roster host = roster_of_host(
+        run, &(struct seating){.selection = &no_backends, .gpus = gpus, .machine = machine});
+    const char *failure = NULL;
+    json_t *description = host.count ? survey_own_host(run, &survey, &host, &failure) : NULL;
+    machine_free(machine);
+    free(gpus);
+
+    struct roster roster;
+    status outcome = roster_of_job(run, &host, &roster);
+    if (outcome != COLLMARK_OK) {
+        json_decref(description);
+        return outcome;
+    }
+    TRY(show_hosts(run, description));
+    return job_agree(job, failure && run->options.device != DEVICE_HOST
+                              ? FAIL(COLLMARK_DEVICE_ERROR,
+                                     "%s has a GPU that cannot be used: %s (--device host only "
+                                     "warns of that)",
+                                     job->host_name, failure)
+                              : COLLMARK_OK);
+}
+
+static json_t *survey_recording(struct run *run, const struct machine *machine) {
+    struct survey survey = {.machine = machine};
+    survey_devices(&survey);
+    const char *name = machine_summarise(machine).name;
+    struct rank_record host = {.host = name ? name : run->line.operands[0],
+                               .host_gpus = survey_working_gpus(&survey),
+                               .host_nics = machine_count_nics(machine)};
+    run->slow |= !expectations_met(&run->expectations, &host, 1, &run->ledger);
+    json_t *description = describe_host(host.host, &survey);
+    survey_free(&survey);
+    return description;
+}
+
+static status show_recording(struct run *run) {
+    struct machine *machine = NULL;
+    TRY(job_agree(&run->job, is_first_process(run)
+                                 ? machine_load_recording(run->line.operands[0], &machine)
+                                 : COLLMARK_OK));
+    json_t *description = machine ? survey_recording(run, machine) : NULL;
+    machine_free(machine);
+    return show_hosts(run, description);
+}
+
+static status run_topo(void *self, struct run *run) {
+    (void)self;
+    watchdog_phase("topology");
+    return run->line.operand_count ? show_recording(run) : show_job(run);
+}
+
+int topo_main(int argc, char **argv) {
+    const struct program program = {.name = "collmark-topo",
+                                    .declare = declare,
+                                    .describe = describe,
+                                    .vet = vet,
+                                    .run = run_topo};
+    return program_main_without(&program, refused, argc, argv);
+}
