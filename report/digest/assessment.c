@@ -115,7 +115,7 @@ static void list_finding(struct listing *listing, const struct finding *finding)
                                             {"wrong_value", "Wrong data"},
                                             {"too_slow", "Too slow"},
                                             {"hang", "Hang"},
-                                            {"config_drift", "Ranks differ"}};
+                                            {"config_drift", "Set-up differs"}};
     const char *title = finding->kind;
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         title = strcmp(finding->kind, titles[i][0]) == 0 ? titles[i][1] : title;
@@ -184,9 +184,10 @@ static struct diagnosis diagnose_digest(const struct digest *digest) {
                                                              ranks, count, DEFAULT_MARGIN_PERCENT});
     free(ranks);
     inventory_hosts_free(&hosts);
-/* Ordinary runs that are all on the same two hosts have no peers to be held against. */
-if (!tally_total(&digest->pair_tally) && diagnosis.map.node_count < 3) diagnosis_free(&diagnosis);
-return diagnosis;
+    /* Ordinary runs that are all on the same two hosts have no peers to be held against. */
+    if (!tally_total(&digest->pair_tally) && diagnosis.map.node_count < 3)
+        diagnosis_free(&diagnosis);
+    return diagnosis;
 }
 
 static void judge(struct assessment *assessment, const struct digest *digest) {
@@ -221,11 +222,10 @@ static void judge(struct assessment *assessment, const struct digest *digest) {
                      ? "But for the known issues, all that ran was checked and right"
                      : "All that ran was checked, and was right";
     }
-    assessment->verdict = (struct notice){
-        mood, word,
-        intern_format("%s. In %s there %s %s: %s.", reason, shown_count(digest->runs.count, "run"),
-                      tally_total(&all) == 1 ? "is" : "are", shown_count(tally_total(&all), "row"),
-                      tally_counts(&all))};
+    assessment->verdict =
+        (struct notice){mood, word,
+                        intern_format("%s. Rows of %s: %s.", reason,
+                                      shown_count(digest->runs.count, "run"), tally_counts(&all))};
 }
 
 status assess(const struct digest *digest, struct assessment *assessment) {

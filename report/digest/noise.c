@@ -10,15 +10,17 @@ enum { NEIGHBOURS = 4, STRETCH = 3 }; /* sizes on each side; sizes that confirm 
 
 /* A lone size needs more, since one stalled operation is enough to shift it. */
 static const double deviations_in_stretch = 3, deviations_alone = 6;
+/* Where neighbours agree as well as this, two lone shifts are no reason to doubt each other. */
+static const double quiet_spread = 0.01;
 
-/* Of single rows, from the middle 68% of them, which is too narrow where they are few. */
+/* Of single rows, from their quartiles, which lie too close where the rows are few. */
 static double spread_of_rows(const struct point *point) {
     double rows = point->times.count;
     if (rows < 2)
         return NAN;
-    double width = log(distribution_quantile(&point->times, 0.84) /
-                       distribution_quantile(&point->times, 0.16));
-    return width / 2 * (rows + 1.5) / (rows - 0.5);
+    double width = log(distribution_quantile(&point->times, 0.75) /
+                       distribution_quantile(&point->times, 0.25));
+    return width / 1.349 * (rows + 1) / (rows - 0.5);
 }
 
 static double spread_of_median(const struct point *point, double of_rows) {
@@ -90,8 +92,34 @@ static void measure_stretches(struct timed *rows, size_t count, double tolerance
     }
 }
 
-static void judge_row(const struct timed *rows, size_t count, size_t at, double tolerance,
-                      double contrary) {
+/* A stall within a stretch must not speak for it, so a shift counts as at most a neighbour's. */
+static double supported_shift(const struct timed *rows, size_t count, size_t at, double tolerance) {
+    if (rows[at].stretch < STRETCH)
+        return fabs(rows[at].shift);
+    int way = direction(rows[at].shift, tolerance);
+    double beside = 0;
+    for (size_t i = at ? at - 1 : at + 1; i <= at + 1 && i < count; i += 2)
+        if (direction(rows[i].shift, tolerance) == way)
+            beside = fmax(beside, fabs(rows[i].shift));
+    return fmin(fabs(rows[at].shift), beside);
+}
+
+/* The largest shift that noise has shown elsewhere in the curve. */
+static double largest_lone_shift(const struct timed *rows, size_t count, size_t at,
+                                 double tolerance) {
+    enum { REACH = 32 };
+    double largest = 0;
+    for (size_t i = at > REACH ? at - REACH : 0; i < count && i <= at + REACH; i++) {
+        int way = direction(rows[i].shift, tolerance);
+        bool its_own = i + 1 >= at && i <= at + 1 &&
+                       (i == at || (way && way == direction(rows[at].shift, tolerance)));
+        if (!its_own && (!way || rows[i].stretch < STRETCH))
+            largest = fmax(largest, fabs(rows[i].shift));
+    }
+    return largest;
+}
+
+static void judge_row(const struct timed *rows, size_t count, size_t at, double tolerance) {
     struct change *change = rows[at].change;
     double spread = rows[at].own;
     if (!isnan(spread))
@@ -104,11 +132,15 @@ static void judge_row(const struct timed *rows, size_t count, size_t at, double 
     }
     bool confirmed = rows[at].stretch >= STRETCH || rows[at].stretch == count;
     change->noise = spread * (confirmed ? deviations_in_stretch : deviations_alone);
-    if (!confirmed && change->basis != BASIS_RUNS && !isnan(spread))
-        change->noise = fmax(change->noise, contrary);
+    bool repeated = change->old->times.count >= STRETCH && change->new->times.count >= STRETCH;
+    if (!confirmed && !repeated && count >= STRETCH && !(spread < quiet_spread)) {
+        change->noise = fmax(change->noise, deviations_in_stretch *
+                                                largest_lone_shift(rows, count, at, tolerance));
+        change->basis = change->basis == BASIS_NONE ? BASIS_NEIGHBOURS : change->basis;
+    }
 
     int way = direction(change->shift, tolerance);
-    bool real = !(fabs(change->shift) <= change->noise);
+    bool real = !(supported_shift(rows, count, at, tolerance) <= change->noise);
     if (change->kind != CHANGE_FAILING)
         change->kind = way == 0  ? CHANGE_SAME
                        : way > 0 ? (real ? CHANGE_SLOWER : CHANGE_MAYBE_SLOWER)
@@ -126,13 +158,7 @@ void changes_judge(struct change *changes, size_t count, double tolerance_percen
         rows[timed++] = (struct timed){change, change->shift, own_spread(change), step, 0};
     }
     measure_stretches(rows, timed, tolerance);
-
-    /* Noise throws lone sizes both ways, so those of one way measure it for the other. */
-    double lone[2] = {0, 0};
     for (size_t i = 0; i < timed; i++)
-        if (rows[i].stretch < STRETCH)
-            lone[rows[i].shift > 0] = fmax(lone[rows[i].shift > 0], fabs(rows[i].shift));
-    for (size_t i = 0; i < timed; i++)
-        judge_row(rows, timed, i, tolerance, deviations_in_stretch * lone[rows[i].shift <= 0]);
+        judge_row(rows, timed, i, tolerance);
     free(rows);
 }

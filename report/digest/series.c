@@ -85,7 +85,7 @@ const char *subject_label(const struct subject *subject, unsigned wanted) {
                  {SUBJECT_run_id, false, "run ", "", ""},
                  {SUBJECT_placement, false, "", "", ""}};
     struct text label = {0}, value = {0};
-    size_t previous = SIZE_MAX;
+    size_t previous = COUNT_OF(parts);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         enum subject_column column = parts[i].column;
         text_clear(&value);
@@ -97,10 +97,15 @@ const char *subject_label(const struct subject *subject, unsigned wanted) {
         const char *after = parts[i].after;
         if (column == SUBJECT_placement)
             after = strcmp(string, "out") == 0 ? " of place" : " place";
+        const char *before = parts[i].before;
+        if (column == SUBJECT_backend_version && previous + 1 != i) {
+            before = "version ";
+            after = "";
+        }
         bool plural =
             (column == SUBJECT_ranks || column == SUBJECT_hosts) && strcmp(string, "1") != 0;
         text_add_item(&label, parts[i].joins_previous && previous + 1 == i ? " " : ", ", "%s%s%s%s",
-                      parts[i].before, string, after, plural ? "s" : "");
+                      before, string, after, plural ? "s" : "");
         previous = i;
     }
     text_free(&value);

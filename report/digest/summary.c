@@ -30,46 +30,70 @@ static void add_sweep(struct grid *grid, const struct series *series, unsigned c
 }
 
 /* A version that only follows from the backend tells no lines apart. */
-static unsigned telling_columns(const struct digest *digest) {
+static bool versions_vary(const struct series *const *sweeps, size_t count) {
     struct version {
         const char *key, *version;
     };
-    unsigned columns = digest_varying(digest, SERIES_SWEEP) & ~SUBJECT_BIT(backend_version);
     struct keyed versions = KEYED(struct version);
-    for (size_t i = 0; i < digest->series.count; i++) {
-        const struct subject *subject = &digest_series(digest, i)->key;
-        size_t count = versions.count;
-        struct version *known = keyed_obtain(&versions, &subject->backend);
-        if (versions.count == count && known->version != subject->backend_version)
-            columns |= SUBJECT_BIT(backend_version);
-        known->version = subject->backend_version;
+    bool vary = false;
+    for (size_t i = 0; i < count; i++) {
+        size_t known_count = versions.count;
+        struct version *known = keyed_obtain(&versions, &sweeps[i]->key.backend);
+        vary |= versions.count == known_count && known->version != sweeps[i]->key.backend_version;
+        known->version = sweeps[i]->key.backend_version;
     }
     keyed_free(&versions);
-    return columns & ~named_columns;
+    return vary;
 }
 
-void summary_add_sweeps(struct document *document, const struct digest *digest, size_t most) {
+static void add_sweep_table(struct document *document, const struct series *const *sweeps,
+                            size_t count) {
+    unsigned varying = 0, groups = 0;
+    for (size_t i = 0; i < count; i++) {
+        varying |= subject_differences(&sweeps[0]->key, &sweeps[i]->key);
+        groups |= sweeps[i]->key.group > 0 ? SUBJECT_BIT(group) : 0;
+    }
+    unsigned unsaid = named_columns | (SUBJECT_BIT(group) & ~groups);
+    const char *shared = subject_label(&sweeps[0]->key, ~(varying | unsaid));
+    if (*shared)
+        document_paragraph(document, "With %s:", shared);
+    unsaid |= versions_vary(sweeps, count) ? 0 : SUBJECT_BIT(backend_version);
     struct grid grid =
         grid_create("collective|backend|case|>latency|>at|>peak busbw|>peak algbw|>at|"
                     ">half of peak|verdict|dips and cliffs");
-    unsigned columns = telling_columns(digest);
-    const struct series *first = NULL;
+    for (size_t i = 0; i < count; i++)
+        add_sweep(&grid, sweeps[i], varying & ~unsaid);
+    document_table(document, &grid);
+}
+
+/* Each of these gets a table of its own, which keeps the lines short. */
+struct setting_sweeps {
+    struct {
+        const char *device, *gpu, *timing;
+    } key;
+    const struct series **sweeps;
+    size_t count;
+};
+
+void summary_add_sweeps(struct document *document, const struct digest *digest, size_t most) {
+    struct keyed tables = KEYED(struct setting_sweeps);
     size_t count = 0;
     for (size_t i = 0; i < digest->series.count; i++) {
         const struct series *series = digest_series(digest, i);
-        first = first || series->kind != SERIES_SWEEP ? first : series;
-        if (series->kind == SERIES_SWEEP && count++ < most)
-            add_sweep(&grid, series, columns);
+        if (series->kind != SERIES_SWEEP || count++ >= most)
+            continue;
+        struct setting_sweeps wanted = {
+            .key = {series->key.device, series->key.gpu, series->key.timing}};
+        struct setting_sweeps *table = keyed_obtain(&tables, &wanted.key);
+        table->sweeps = grow_array(table->sweeps, table->count, sizeof(struct series *));
+        table->sweeps[table->count++] = series;
     }
-    if (first) {
-        unsigned common =
-            ~(digest_varying(digest, SERIES_SWEEP) | named_columns | SUBJECT_BIT(group));
-        const char *label = subject_label(&first->key, common);
-
-        if (*label)
-            document_paragraph(document, "All with %s.", label);
+    for (size_t i = 0; i < tables.count; i++) {
+        struct setting_sweeps *table = (struct setting_sweeps *)tables.items + i;
+        add_sweep_table(document, table->sweeps, table->count);
+        free(table->sweeps);
     }
-    document_table(document, &grid);
+    keyed_free(&tables);
     if (count > most)
         document_paragraph(document, "%s not listed; collmark-report summary lists them all.",
                            shown_count(count - most, "more curve"));
@@ -83,9 +107,15 @@ static bool is_whole_pass(const struct series *series) {
     return series->key.collective && strcmp(series->key.collective, "replay") == 0;
 }
 
+static const char *stream_of(const struct subject *subject) {
+    static const char mark[] = "stream=";
+    return subject->variant +
+           (strncmp(subject->variant, mark, strlen(mark)) == 0 ? strlen(mark) : 0);
+}
+
 static void add_pass(struct grid *grid, const struct series *series, const struct point *point,
                      unsigned columns) {
-    grid_add(grid, MOOD_PLAIN, series->key.variant);
+    grid_add(grid, MOOD_PLAIN, stream_of(&series->key));
     grid_add(grid, MOOD_PLAIN, subject_label(&series->key, columns));
     const double times[] = {point_time(point), mean_of(point->min_us), mean_of(point->p50_us),
                             mean_of(point->p99_us), mean_of(point->exposed_us)};
@@ -120,7 +150,7 @@ static void add_operations(struct document *document, struct operation *operatio
         const struct subject *subject = &operations[i].series->key;
         const struct point *point = operations[i].point;
         double busbw = point_busbw(point);
-        grid_add(&grid, MOOD_PLAIN, columns & SUBJECT_BIT(variant) ? subject->variant : NULL);
+        grid_add(&grid, MOOD_PLAIN, columns & SUBJECT_BIT(variant) ? stream_of(subject) : NULL);
         grid_add(&grid, MOOD_PLAIN, subject_label(subject, columns & ~SUBJECT_BIT(variant)));
         grid_add(&grid, MOOD_PLAIN, shown_size(point->key.size));
         grid_add(&grid, MOOD_PLAIN, shown_time(point_time(point)));

@@ -86,8 +86,8 @@ static bool fit_axes(struct plot *plot) {
     double margin =
         fmax(0.04 * (plot->y.most - plot->y.least), (1 - plot->y.most + plot->y.least) / 2);
     plot->y = (struct axis){plot->y.least - margin, plot->y.most + margin};
-    margin = plot->x.most - plot->x.least < 1 ? 1 : 0;
-    plot->x = (struct axis){floor(plot->x.least) - margin, ceil(plot->x.most) + margin};
+    margin = plot->x.most - plot->x.least < 1 ? 1 : 0.02 * (plot->x.most - plot->x.least);
+    plot->x = (struct axis){plot->x.least - margin, plot->x.most + margin};
     return true;
 }
 
@@ -112,7 +112,7 @@ static void add_axes(const struct plot *plot) {
     static const int multiples[] = {1, 2, 5};
     struct text grid = {0};
     int span = (int)(plot->x.most - plot->x.least);
-    int step = span <= 8 ? 1 : span <= 16 ? 2 : span <= 40 ? 5 : 10;
+    int step = span <= 7 ? 1 : span <= 15 ? 2 : span <= 24 ? 3 : span <= 40 ? 5 : 10;
     for (int power = (int)ceil(fmax(0, plot->x.least) / step) * step;
          power <= plot->x.most && power < 63; power += step) {
         double x = x_of(plot, ldexp(1, power));

@@ -167,7 +167,7 @@ static void add_picture(struct text *html, const struct heat_map *map) {
     for (size_t i = 0; i < map->node_count; i++)
         longest = strlen(map->nodes[i].name) > longest ? strlen(map->nodes[i].name) : longest;
     picture.left = picture.top = 14 + round(7.4 * fmin((double)longest, NAME_LENGTH));
-    picture.side = fmin(72, floor((blocks <= 16 ? 480 : 704) / (double)blocks));
+    picture.side = fmin(72, floor((blocks <= 32 ? 480 : 704) / (double)blocks));
     double extent = picture.side * (double)blocks;
 
     svg_begin(html, "heat", picture.left + extent + 8, picture.top + extent + 8,

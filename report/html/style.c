@@ -2,7 +2,7 @@
 #include "report/html/sections.h"
 
 /* The lines have Okabe and Ito's colours, which the colour-blind can tell apart. The heat map's
- * shades darken as they worsen, so they also read in grey. Print gets the light scheme. */
+ * shades stand out more as they worsen, so they also read in grey. Print gets the light scheme. */
 static const char *const rules[] = {
     ":root{color-scheme:light;--page:#f6f7f9;--card:#fff;--ink:#1b2330;--soft:#566173;--rule:#"
     "dfe3ea;"
@@ -88,6 +88,11 @@ static const char *const rules[] = {
     ".s0{--shade:var(--page)}.s1{--shade:#c4c8cf}.s2{--shade:#d3e8f7}.s3{--shade:#9cc8e8}.s4{--"
     "shade:#f0a830}",
     ".s5{--shade:#c85200}.s6{--shade:#8a2a00}.s7{--shade:#6a2a8c}.s8{--shade:#000}",
+    "@media screen and "
+    "(prefers-color-scheme:dark){.s1{--shade:#3a414d}.s2{--shade:#1f3f5c}.s3{--shade:#34699a}"
+    ".s4{--shade:#b87a14}.s5{--shade:#f0902a}.s6{--shade:#ffc078}.s7{--shade:#dcb4f5}.s8{--shade:#"
+    "fff}"
+    ".heat .figure{fill:#fff}.heat .light{fill:#11151c}}",
     "rect.s0,.cell{fill:var(--shade)}.cell{stroke:var(--card)}.cell:hover{stroke:var(--ink)}",
     ".runs path{stroke:var(--shade);shape-rendering:crispEdges}.row:hover{fill:#8884}",
     ".figure{fill:#1b2330;pointer-events:none}.light{fill:#fff}.accused{fill:var(--bad);font-"
