@@ -261,7 +261,7 @@ static status check_shape(const struct reader *reader) {
  * leaves such a row in the middle, once a later run has appended to the file. */
 static bool is_cut_short(const struct reader *reader) {
     const struct csv_row *row = &reader->row;
-    if (reader->reading->strict || reader->lines->number != row->line)
+    if (reader->reading->strict || (row->open_quote && reader->lines->number != row->line))
         return false;
     if (row->terminated)
         return row->count < reader->essential_count;

@@ -41,6 +41,19 @@ status log_add_rank(struct log *log, struct rank_record **rank) {
     return COLLMARK_OK;
 }
 
+const char *log_host_ending(const struct log_run *run, const char *bytes, size_t length) {
+    const char *found = NULL;
+    for (size_t i = 0, longest = 0; i < run->rank_count; i++) {
+        size_t own = strlen(run->ranks[i].host);
+        if (own > longest && own <= length &&
+            memcmp(bytes + length - own, run->ranks[i].host, own) == 0) {
+            found = run->ranks[i].host;
+            longest = own;
+        }
+    }
+    return found;
+}
+
 static int by_rank(const void *left, const void *right) {
     const struct rank_record *a = left, *b = right;
     return (a->rank > b->rank) - (a->rank < b->rank);

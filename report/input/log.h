@@ -45,6 +45,8 @@ status log_end_run(struct log *log);
 
 /* A cleared record to fill in. */
 status log_add_rank(struct log *log, struct rank_record **rank);
+/* The longest of the run's hosts that these bytes end with, or NULL. */
+const char *log_host_ending(const struct log_run *run, const char *bytes, size_t length);
 /* The heading is over: counts ranks and hosts, applies the hints, and passes the ranks on. */
 status log_settle(struct log *log);
 /* For a row of a settled run. */

@@ -157,7 +157,7 @@ static status begin_imb(struct mpi_log *mpi, struct log *log, const char *title)
     struct log_run *run = &log->run;
     if (run->tool == TOOL_IMB && run->rows)
         run->unfinished = NULL;
-    if (run->tool != TOOL_IMB || run->common.collective)
+    if (run->tool != TOOL_IMB || run->common.collective || run->settled)
         TRY(log_begin_run(log, TOOL_IMB));
     mpi->column_count = 0;
     run->unfinished = mpi->has_preamble ? "the output stops before MPI_Finalize" : no_rows;
@@ -342,14 +342,31 @@ static void take_imb_line(struct mpi_log *mpi, struct log_run *run, struct log_l
     } else if ((rest = log_line_heading(line, "#processes ="))) {
         set_ranks(run, integer_after(rest, "", 0));
     } else if (strstr(text, "#repetitions")) {
+
         const char *group = strstr(text, "Group");
         take_titles(mpi, TOOL_IMB, group ? group : strchr(text, '#'));
     } else if (log_line_heading(line, "All processes entering MPI_Finalize")) {
         run->unfinished = NULL;
         *mpi = (struct mpi_log){0};
-    } else if (strstr(text, "have been errors") || strstr(text, "NOT SUCCESSFUL")) {
+    } else if (strstr(text, "!!!") && strstr(text, " unsuccessful")) {
         run->wrong = log_excerpt(text);
     }
+}
+
+/* A table that was copied without its title. */
+static status begin_untitled(struct mpi_log *mpi, struct log *log, struct log_line *line) {
+    const char *text = line->text.bytes;
+    if (log->run.tool != TOOL_IMB && log_line_heading(line, "bytes #repetitions ")) {
+        *mpi = (struct mpi_log){0};
+        return begin_imb(mpi, log, "");
+    }
+    if (log->run.tool == TOOL_OSU || !log_line_heading(line, "Size ") ||
+        !strstr(text, " Avg Latency"))
+        return COLLMARK_OK;
+    *mpi = (struct mpi_log){0};
+    TRY(log_begin_run(log, TOOL_OSU));
+    log->run.unfinished = no_rows;
+    return COLLMARK_OK;
 }
 
 status mpi_log_take_line(struct mpi_log *mpi, struct log *log, struct log_line *line) {
@@ -366,6 +383,7 @@ status mpi_log_take_line(struct mpi_log *mpi, struct log *log, struct log_line *
     rest = log_line_heading(line, "Benchmarking ");
     if (rest && *log_excerpt(rest) && !strchr(log_excerpt(rest), ' '))
         return begin_imb(mpi, log, rest);
+    TRY(begin_untitled(mpi, log, line));
     if (log->run.tool == TOOL_OSU)
         take_osu_line(mpi, &log->run, line);
     else if (log->run.tool == TOOL_IMB)

@@ -6,13 +6,13 @@
 #include "report/input/text_logs.h"
 
 /* In the order of printing. Any may be absent; one that comes again starts the next run. */
-enum stage {
-    STAGE_VERSION = 1,
-    STAGE_NAME,
-    STAGE_PARAMETERS,
-    STAGE_DEVICES,
-    STAGE_TABLE,
-    STAGE_END
+enum heading_part {
+    PART_VERSION = 1,
+    PART_NAME,
+    PART_PARAMETERS,
+    PART_DEVICES,
+    PART_TABLE,
+    PART_END
 };
 
 struct reading {
@@ -26,22 +26,22 @@ static bool is_running(const struct reading *reading) {
     return reading->run->tool != TOOL_NONE && reading->nccl->run == reading->log->runs;
 }
 
-static status begin(const struct reading *reading, enum log_tool tool, enum stage stage) {
+static status begin(const struct reading *reading, enum log_tool tool, enum heading_part part) {
     TRY(nccl_run_begin(reading->log, tool));
     *reading->nccl = (struct nccl_log){
-        .run = reading->log->runs, .stage = (int)stage, .parameters = nccl_parameters_unknown()};
+        .run = reading->log->runs, .part = (int)part, .parameters = nccl_parameters_unknown()};
     return COLLMARK_OK;
 }
 
-static status reach(const struct reading *reading, enum stage stage) {
-    if (!is_running(reading) || reading->nccl->stage >= (int)stage)
-        return begin(reading, TOOL_NCCL_TESTS, stage);
-    reading->nccl->stage = (int)stage;
+static status reach(const struct reading *reading, enum heading_part part) {
+    if (!is_running(reading) || reading->nccl->part >= (int)part)
+        return begin(reading, TOOL_NCCL_TESTS, part);
+    reading->nccl->part = (int)part;
     return COLLMARK_OK;
 }
 
 static status take_version(const struct reading *reading, const char *rest) {
-    TRY(reach(reading, STAGE_VERSION));
+    TRY(reach(reading, PART_VERSION));
     nccl_run_set_version(reading->run, integer_after(rest, "nccl-library=", 0));
     return COLLMARK_OK;
 }
@@ -51,7 +51,7 @@ static status take_collmark_version(const struct reading *reading, const char *r
     const char *from = strstr(rest, " ("), *to = strstr(rest, ") buffers=");
     if (!backend || !from || !to || to < from + 2)
         return COLLMARK_OK;
-    TRY(begin(reading, TOOL_COLLMARK, STAGE_VERSION));
+    TRY(begin(reading, TOOL_COLLMARK, PART_VERSION));
     struct result *common = &reading->run->common;
     common->backend = backend;
     common->backend_version = intern_format("%.*s", (int)(to - from - 2), from + 2);
@@ -62,13 +62,13 @@ static status take_collmark_version(const struct reading *reading, const char *r
 }
 
 static status take_name(const struct reading *reading, const char *rest) {
-    TRY(reach(reading, STAGE_NAME));
+    TRY(reach(reading, PART_NAME));
     nccl_run_set_program(reading->run, log_excerpt(rest));
     return COLLMARK_OK;
 }
 
 static status take_parameters(const struct reading *reading, const char *rest) {
-    TRY(reach(reading, STAGE_PARAMETERS));
+    TRY(reach(reading, PART_PARAMETERS));
     const char *warmup = strstr(rest, "warmup iters:");
     struct nccl_parameters *parameters = &reading->nccl->parameters;
     parameters->iterations =
@@ -92,7 +92,7 @@ static status take_blocking(const struct reading *reading, const char *rest) {
 
 static status take_devices_title(const struct reading *reading, const char *rest) {
     (void)rest;
-    return reach(reading, STAGE_DEVICES);
+    return reach(reading, PART_DEVICES);
 }
 
 /* "0 Group 0 Pid 4242 on node1 device 0 [0000:1b:00] NVIDIA H100"; Group came in 2022. */
@@ -102,8 +102,8 @@ static status take_device(const struct reading *reading, const char *rest) {
     const char *device = host ? strstr(strstr(rest, " on ") + 3, " device ") : NULL;
     if (number == UNKNOWN || !device || !strstr(rest, " Pid "))
         return COLLMARK_OK;
-    if (!is_running(reading) || reading->nccl->stage != STAGE_DEVICES)
-        TRY(reach(reading, STAGE_DEVICES));
+    if (!is_running(reading) || reading->nccl->part != PART_DEVICES)
+        TRY(reach(reading, PART_DEVICES));
     struct rank_record *rank;
     TRY(log_add_rank(reading->log, &rank));
     rank->rank = number;
@@ -144,7 +144,7 @@ static status take_titles(const struct reading *reading, const char *rest) {
     log_line_split(reading->line, rest);
     if (!nccl_table_take_titles(&table, reading->line))
         return COLLMARK_OK;
-    TRY(reach(reading, STAGE_TABLE));
+    TRY(reach(reading, PART_TABLE));
     reading->nccl->table = table;
     return COLLMARK_OK;
 }
@@ -168,7 +168,7 @@ static status take_slow_finding(const struct reading *reading, const char *rest)
 
 static status take_check_total(const struct reading *reading, const char *rest) {
     nccl_table_abandon_row(reading->log);
-    reading->nccl->stage = STAGE_END;
+    reading->nccl->part = PART_END;
     reading->nccl->table = (struct nccl_table){0};
     /* Without its last word, the line may be cut short. */
     if (strstr(rest, "FAILED") || integer_after(rest, ":", 0) > 0)
@@ -199,7 +199,7 @@ static const struct {
     {"collmark version ", take_collmark_version, true},
     {"Collective test starting:", take_name, true},
     {"nThread ", take_parameters, true},
-    {"nThreads: ", take_parameters, true},
+
     {"Blocking Enabled:", take_blocking, false},
     {"Using devices", take_devices_title, true},
     {"Rank ", take_device, true},
@@ -221,11 +221,22 @@ static void name_from_trace(struct log_run *run, const char *trace) {
     }
 }
 
+/* Who speaks, in "node1: Test" or "node1 pid 42: Test". It may be glued to a row's figure. */
+static const char *host_before(const struct log_run *run, const char *text, const char *end) {
+    const char *pid = strstr(text, " pid ");
+    end = pid && pid < end ? pid : end;
+    const char *start = end;
+    while (start > text && start[-1] != ' ' && end - start < 100)
+        start--;
+    const char *host = log_host_ending(run, start, (size_t)(end - start));
+    return host ? host : intern_format("%.*s", (int)(end - start), start);
+}
+
 static status take_failure(const struct reading *reading, const char *text) {
-    const char *trace = strstr(text, ": Test failure");
+    bool is_trace = strstr(text, ": Test failure");
     bool is_cause = strstr(text, ": Test NCCL failure") || strstr(text, ": Test CUDA failure") ||
                     strstr(text, ": Test timeout (");
-    if (!trace && !is_cause)
+    if (!is_trace && !is_cause)
         return COLLMARK_OK;
     const struct log_run *run = reading->run;
     bool has_ended = !is_running(reading) || !run->unfinished;
@@ -237,10 +248,12 @@ static status take_failure(const struct reading *reading, const char *text) {
     if (has_ended && repeats_verdict)
         return COLLMARK_OK;
     if (has_ended && run->tool != TOOL_COLLMARK)
-        TRY(begin(reading, TOOL_NCCL_TESTS, STAGE_END));
+        TRY(begin(reading, TOOL_NCCL_TESTS, PART_END));
+    const char *words = strstr(text, ": Test ");
     if (!run->failure)
-        reading->run->failure = log_excerpt(text + strspn(text, " .#"));
-    name_from_trace(reading->run, trace ? trace : strstr(text, ": Test "));
+        reading->run->failure =
+            intern_format("%s%s", host_before(run, text, words), log_excerpt(words));
+    name_from_trace(reading->run, words);
     return COLLMARK_OK;
 }
 

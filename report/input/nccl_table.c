@@ -66,13 +66,8 @@ static bool take_glued_figure(const struct log_run *run, const char *word, doubl
         return true;
     /* NCCL's lines start with host:, and a host's name may start with a digit. */
     size_t length = strcspn(word, ":");
-    for (size_t i = 0; i < run->rank_count && word[length]; i++) {
-        size_t host = strlen(run->ranks[i].host);
-        if (host <= length && strncmp(word + length - host, run->ranks[i].host, host) == 0) {
-            length -= host;
-            break;
-        }
-    }
+    const char *host = word[length] ? log_host_ending(run, word, length) : NULL;
+    length -= host ? strlen(host) : 0;
     size_t digits = *word == '-' ? 1 + (word[1] == '1') : strspn(word, "0123456789.");
     const char *rest = word + digits;
     if (rest[0] == 'e' && (rest[1] == '+' || rest[1] == '-') && isdigit((unsigned char)rest[2]))
@@ -92,16 +87,21 @@ struct cells {
     bool last_is_glued;
 };
 
-static struct cells take_cells(const struct log_run *run, const struct log_line *line,
-                               size_t from) {
+static struct cells take_cells(const struct nccl_table *table, const struct log_run *run,
+                               const struct log_line *line, size_t from) {
     struct cells cells = {0};
     for (size_t i = from; i < line->word_count && !cells.last_is_glued; i++) {
         const char *word = line->words[i];
         double *value = &cells.values[cells.count];
         bool is_date = strspn(word, "0123456789") == 4 && word[4] == '-';
+        bool may_be_cut = !line->terminated && i + 1 == line->word_count;
         if (strcmp(word, "N/A") == 0) {
             *value = NAN;
-        } else if (word_as_real(word, value)) {
+        } else if (may_be_cut && table->blank_half.wrong_is_difference &&
+                   strlen(word) < strlen("1e-07")) {
+            break;
+        } else if (!(word[0] == '0' && isdigit((unsigned char)word[1])) &&
+                   word_as_real(word, value)) {
             /* A difference that is no number is a wrong result, and not a missing one. */
             *value = isnan(*value) ? INFINITY : *value;
         } else if (!is_date && take_glued_figure(run, word, value)) {
@@ -162,7 +162,7 @@ static status take_row(struct nccl_table *table, struct log *log,
         next++;
     }
 
-    struct cells cells = take_cells(&log->run, line, is_glued ? line->word_count : next);
+    struct cells cells = take_cells(table, &log->run, line, is_glued ? line->word_count : next);
     table->root_is_blank |=
         cells.count && !cells.last_is_glued &&
         (strchr(line->words[next], '.') || (line->terminated && cells.values[0] > 0 &&
@@ -188,7 +188,7 @@ status nccl_table_take_line(struct nccl_table *table, struct log *log,
         return take_row(table, log, parameters, line, size, count);
     if (!log->run.has_interrupted || table->halves_read == table->halves)
         return COLLMARK_OK;
-    struct cells cells = take_cells(&log->run, line, 0);
+    struct cells cells = take_cells(table, &log->run, line, 0);
     cells.count -= cells.last_is_glued && cells.count % table->half_cells == 1;
     return cells.count >= table->half_cells
                ? take_halves(table, log, parameters, cells.values, cells.count)

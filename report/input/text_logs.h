@@ -7,7 +7,7 @@
 /* nccl-tests, and collmark's own table. */
 struct nccl_log {
     size_t run; /* the log's count of runs when this one began */
-    int stage;
+    int part;
     struct nccl_parameters parameters;
     struct nccl_table table;
 };

@@ -21,6 +21,9 @@ struct command {
     status (*run)(const struct invocation *invocation, status *verdict);
 };
 
+extern const struct command summary_command, html_command, compare_command, import_command,
+    diagnose_command;
+
 /* Fit for a sink: prints to standard error. */
 void command_warn(void *unused, const char *message);
 
