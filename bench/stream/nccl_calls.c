@@ -2,7 +2,7 @@
  *   HOST:PID:TID [GPU] NCCL INFO NAME: opCount X sendbuff P recvbuff P count N datatype N op N
  *       root N comm P [nranks=N] stream P
  *   HOST:PID:TID [GPU] NCCL INFO [FUNCTION ]comm P rank N nranks N ...
- * A time stamp or a launcher's tag may come first, and 2.3 may leave "NCCL" out. */
+ * A time stamp or a launcher's tag may come first. */
 #include "bench/stream/nccl_calls.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@
 
 enum { LONGEST_RECORD = 1024 };
 
-static const char marker[] = " INFO ";
+static const char marker[] = " NCCL INFO ";
 
 struct record {
     char caller[HOST_NAME_SIZE + 64];
@@ -43,9 +43,8 @@ static const char *back_over(const char *start, const char *at, const char *char
 }
 
 /* The thread is left out: one GPU's calls come from several. */
-static bool find_caller(const char *line, const char *info, struct record *record) {
+static bool find_caller(const char *line, const char *end, struct record *record) {
     static const char digits[] = "0123456789";
-    const char *end = back_over(line, info, "NCL ");
     const char *gpu = back_over(line, end, "[]-0123456789");
     const char *thread = back_over(line, back_over(line, gpu, " "), digits);
     if (*gpu != '[' || thread == line || thread[-1] != ':')
