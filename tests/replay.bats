@@ -67,7 +67,10 @@ END
     need_standin
     for flag in -g -t; do
         run replay_on_standin 4 2 --random 80 --seed 5 "$flag" 2 -n 1 --csv "s$flag.csv"
-        expect_replayed "s$flag.csv" nccl
+        expect_status 0
+        # One of its barriers is within one process, which cannot hold its own ranks back.
+        expect_equal "$(distinct "s$flag.csv" status)" "ok|unchecked"
+        expect_equal "$(distinct "s$flag.csv" collective,ranks status=unchecked)" "barrier 2"
     done
     stream "$SMALL" '{"op": "barrier", "ranks": [1, 2]}'
     run replay_on_standin 4 2 s.jsonl -g 2
@@ -111,7 +114,8 @@ eight_pending() {
 }
 
 @test "replay: a sync that returns early is caught, by its line, also at one rank only" {
-    stream "$SMALL" "$SYNC" "" "$SMALL" '{"op": "all_gather", "count": 9, "ranks": [1, 2]}'
+    stream "$SMALL" "$SYNC" "" '{"op": "scan", "count": 9, "ranks": [1, 2]}' \
+        '{"op": "all_gather", "count": 9, "ranks": [1, 2]}'
     run replay 3 s.jsonl --backend "$QUEUEING_PLUGIN" -n 1
     expect_status 0
     for fault in early alone; do
@@ -177,7 +181,7 @@ eight_pending() {
         --csv fast.csv --json fast.json
     expect_replayed fast.csv mpi
     expect_equal "$(distinct fast.csv iters)" 6
-    grep -q '"verdict": "pass"' fast.json
+    grep -q '"verdict": *"pass"' fast.json
     run replay 1 s.jsonl --backend mpi --max-latency pass:1e-6 --csv pass.csv --junit j.xml
     expect_status 8
     expect_finding too_slow collective=replay gate=max-latency stream=s
@@ -207,9 +211,9 @@ eight_pending() {
     expect_error 6 "is of another job" "variant is 'stream=s digest="
 }
 
-@test "replay: --duration cycles, and a stream of barriers or of nothing but empty operations runs" {
-    stream '{"op": "barrier"}' '{"op": "all_gather", "count": 0}'
-    run replay 2 s.jsonl --backend mpi -n 6 --duration 0.5s --max-latency pass:1e9 --csv s.csv
+@test "replay: --duration cycles, and a stream that moves no data can be gated" {
+    stream '{"op": "barrier"}' '{"op": "send", "from": 0, "to": 1, "count": 0}'
+    run replay 2 s.jsonl --backend mpi -n 6 --duration 0.5s --max-latency 0:1e9 --csv s.csv --junit j.xml
     expect_replayed s.csv mpi
     (($(rows s.csv status collective=replay | wc -l) > 1))
 }
