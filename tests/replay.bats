@@ -186,7 +186,7 @@ eight_pending() {
     expect_status 8
     expect_finding too_slow collective=replay gate=max-latency stream=s
     expect_equal "$(distinct pass.csv collective status=slow)" replay
-    expect_equal "$(grep -c '<failure' j.xml)" 1
+    grep -q '<failure.*slow' j.xml
     for size in 1K peak; do
         run replay 1 s.jsonl --backend mpi --min-busbw "$size:1e9" --csv "$size.csv"
         expect_status 8
@@ -299,7 +299,9 @@ eight_pending() {
 END
     expect_output "23 call(s) of node1:100 [0] and no other GPU, in a job of 4" "neither computation nor waits" \
         "2 call(s) were on smaller" "1 call(s) on communicators of one rank" "the first is on line 30"
-    run replay 4 --from-nccl-log "$ROOT/tests/replay/nccl.log" --backend mpi -n 1 --csv s.csv
+    # A shared file system leaves NUL bytes in the log of a job that died.
+    { head -c 99 /dev/zero && cat "$ROOT/tests/replay/nccl.log"; } >job.log
+    run replay 4 --from-nccl-log job.log --backend mpi -n 1 --csv s.csv
     expect_replayed s.csv mpi
     run replay 2 --from-nccl-log "$ROOT/tests/replay/nccl.log"
     expect_error 6 'nccl.log, line 6: rank 2 in "root" is out of range'

@@ -16,23 +16,6 @@ static status check_groups(const struct perf *perf) {
                     : COLLMARK_OK;
 }
 
-/* One that the user named must run; `all` goes on without it. */
-static status drop_unfit_backends(struct perf *perf) {
-    struct selection *selection = &perf->selection;
-    size_t kept = 0;
-    for (size_t i = 0; i < selection->count; i++) {
-        const char *obstacle = engine_obstacle(perf->engine, selection->backends[i]);
-        if (obstacle && selection->named[i])
-            return FAIL(COLLMARK_UNSUPPORTED, "%s", obstacle);
-        if (obstacle)
-            print_warning(perf->run, "left out: %s", obstacle);
-        else
-            selection->backends[kept++] = selection->backends[i];
-    }
-    selection->count = kept;
-    return COLLMARK_OK;
-}
-
 /* A gate whose rows were all skipped has shown nothing, and must not pass. */
 static status check_gates_were_used(struct perf *perf, const char *backend) {
     if (!is_first_process(perf->run))
@@ -87,8 +70,7 @@ static status run_perf(void *self, struct run *run) {
         perf->options.min_bytes = perf->options.max_bytes = 0;
     TRY(gate_options_read_baseline(&perf->options.gates, run, &perf->gates));
     TRY(select_backends(run, false, &perf->selection));
-    bool on_gpus = run->options.device == DEVICE_CUDA || perf->selection.needs_cuda;
-    const struct device_driver *driver = on_gpus ? &cuda_driver : &host_driver;
+    const struct device_driver *driver = selection_driver(run, &perf->selection);
     TRY(perf_vet_backends(perf, driver));
 
     TRY(engine_create(run, driver, &perf->options.tuning, &perf->engine));
@@ -96,7 +78,7 @@ static status run_perf(void *self, struct run *run) {
     if (environment_split(&perf->environment))
         engine_regroup(perf->engine, colour, environment_split(&perf->environment));
     TRY(job_agree(job, check_groups(perf)));
-    TRY(drop_unfit_backends(perf));
+    TRY(selection_drop_unfit(run, perf->engine, &perf->selection));
     TRY(matrix_load(perf));
     TRY(roster_take(run, perf->engine, &perf->selection, colour, &perf->roster));
     TRY(run_backends(perf, driver));

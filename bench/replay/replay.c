@@ -62,19 +62,13 @@ static status open_backend(struct replay *replay, const struct collmark_backend 
 static status vet_backend(struct replay *replay, size_t index, bool *fit) {
     struct run *run = replay->run;
     const struct collmark_backend *backend = replay->selection.backends[index];
-    const char *obstacle = engine_obstacle(replay->engine, backend);
-    status outcome =
-        obstacle ? job_agree(&run->job, FAIL(COLLMARK_UNSUPPORTED, "%s", obstacle)) : COLLMARK_OK;
-
-    if (!obstacle) {
-        TRY(open_backend(replay, backend));
-        outcome = plan_stream(replay);
-    }
+    TRY(open_backend(replay, backend));
+    status outcome = plan_stream(replay);
     *fit = outcome == COLLMARK_OK;
     if (outcome == COLLMARK_UNSUPPORTED && !replay->selection.named[index] &&
         replay->selection.count > 1) {
         print_warning(run, "left out: %s", status_message());
-        return obstacle ? COLLMARK_OK : parties_close(replay);
+        return parties_close(replay);
     }
     TRY(outcome);
     return job_agree(&run->job, is_first_process(run) ? gates_vet(replay) : COLLMARK_OK);
@@ -147,9 +141,9 @@ static status run_replay(void *self, struct run *run) {
     kinds_find(replay);
     TRY(gate_options_read_baseline(&replay->options.gates, run, &replay->gates));
     TRY(select_backends(run, false, &replay->selection));
-    bool on_gpus = run->options.device == DEVICE_CUDA || replay->selection.needs_cuda;
-    TRY(engine_create(run, on_gpus ? &cuda_driver : &host_driver, &DEFAULT_TUNING,
+    TRY(engine_create(run, selection_driver(run, &replay->selection), &DEFAULT_TUNING,
                       &replay->engine));
+    TRY(selection_drop_unfit(run, replay->engine, &replay->selection));
     TRY(roster_take(run, replay->engine, &replay->selection, 0, &replay->roster));
 
     source_keep(replay);

@@ -36,8 +36,10 @@ static void add_kinds(struct text *text, const struct result *rows, size_t count
              "ranks", "size", "per pass", "alone", "busbw", "share", "status");
     text_add(text, "# %49s %21s %8s %6s\n", "(B)", "(us)", "(GB/s)", "(%)");
     double rest = 0;
+    size_t left_out = 0;
     for (const struct result *row = sorted; row < sorted + count; row++) {
-        if (row >= sorted + MOST_SHOWN) {
+        if (row >= sorted + MOST_SHOWN && result_is(row, RESULT_OK)) {
+            left_out++;
             rest += row->share_pct;
             continue;
         }
@@ -48,9 +50,9 @@ static void add_kinds(struct text *text, const struct result *rows, size_t count
                  row->time_us, row->busbw_GBps, row->share_pct, row->status, row->note ? "; " : "",
                  row->note ? row->note : "");
     }
-    if (count > MOST_SHOWN)
-        text_add(text, "# %zu more kinds have %.1f%% between them; --csv lists all\n",
-                 count - MOST_SHOWN, rest);
+    if (left_out)
+        text_add(text, "# %zu more kinds have %.1f%% between them; --csv lists all\n", left_out,
+                 rest);
     free(sorted);
 }
 
@@ -62,7 +64,8 @@ status table_print_rows(const struct replay *replay, const struct result *rows) 
              pass->iters);
     if (!isnan(pass->ci95_pct))
         text_add(&text, " +-%.1f%%", pass->ci95_pct);
-    text_add(&text, " (min %.2f, p99 %.2f, max %.2f)\n", pass->min_us, pass->p99_us, pass->max_us);
+    text_add(&text, " (min %.2f, p99 %.2f, max %.2f)  %s\n", pass->min_us, pass->p99_us,
+             pass->max_us, pass->status);
     text_add(&text,
              "# Not hidden     : %.2f us of communication, %.1f%% of the pass; %.1f%% of its time "
              "alone was hidden\n",

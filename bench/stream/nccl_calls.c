@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/encoding.h"
 #include "core/job.h"
+#include "core/lines.h"
 #include "core/progress.h"
 
 enum { LONGEST_RECORD = 1024 };
@@ -56,14 +56,15 @@ static bool find_caller(const char *line, const char *end, struct record *record
                     host, (int)(end - gpu), gpu) < (int)sizeof record->caller;
 }
 
-static void for_each_record(const char *text, struct reading *reading,
-                            void (*take)(struct reading *, const struct record *)) {
-    struct record record = {.line = 1};
-    for (const char *line = text; *line; record.line++) {
-        const char *end = line + strcspn(line, "\r\n");
-        for (const char *info = line;
+static status for_each_record(struct line_reader *lines, struct reading *reading,
+                              void (*take)(struct reading *, const struct record *)) {
+    struct record record;
+    while (lines_next(lines)) {
+        const char *end = lines->line + lines->length;
+        record.line = (uint32_t)lines->number;
+        for (const char *info = lines->line;
              (info = memmem(info, (size_t)(end - info), marker, strlen(marker)));) {
-            bool known = find_caller(line, info, &record);
+            bool known = find_caller(lines->line, info, &record);
             info += strlen(marker);
             size_t length = end - info < LONGEST_RECORD ? (size_t)(end - info) : LONGEST_RECORD - 1;
             memcpy(record.message, info, length);
@@ -71,9 +72,9 @@ static void for_each_record(const char *text, struct reading *reading,
             if (known)
                 take(reading, &record);
         }
-        line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
         note_progress();
     }
+    return lines->outcome;
 }
 
 /* Moves past the words and the number after them. Pointers are hexadecimal, or "(nil)". */
@@ -190,17 +191,23 @@ static void take_record(struct reading *reading, const struct record *record) {
     }
 }
 
+static status read_twice(struct line_reader *lines, struct reading *reading) {
+    lines->accepts_nul = true;
+    lines_hold(lines);
+    TRY(for_each_record(lines, reading, choose_caller));
+    lines_rewind(lines);
+    return reading->log->caller ? for_each_record(lines, reading, take_record) : COLLMARK_OK;
+}
+
 status nccl_calls_read(const char *path, struct logged_calls *log) {
-    struct text contents = {0};
+    struct line_reader lines;
     struct reading reading = {.log = log};
     *log = (struct logged_calls){0};
-    status outcome = text_file_read(path, &contents);
+    status outcome = lines_open(&lines, path);
     if (outcome == COLLMARK_OK)
-        for_each_record(text_string(&contents), &reading, choose_caller);
-    if (log->caller)
-        for_each_record(text_string(&contents), &reading, take_record);
+        outcome = read_twice(&lines, &reading);
+    lines_close(&lines);
     free(reading.memberships);
-    text_free(&contents);
     TRY(outcome);
     return log->count ? COLLMARK_OK
                       : FAIL(COLLMARK_BAD_USAGE,

@@ -8,11 +8,11 @@
 
 #include "bench/stream/stream.h"
 #include "bench/type_options.h"
-#include "core/encoding.h"
 #include "core/job.h"
+#include "core/lines.h"
 #include "core/spelling.h"
 
-enum { REMEMBERED_LINES = 1 << 14 };
+enum { REMEMBERED_LINES = 1 << 14, LONGEST_REMEMBERED = 4096 };
 
 static const uint64_t most_elements = UINT64_C(1) << 44;
 static const double most_compute_us = 3600e6;
@@ -210,6 +210,10 @@ static status vet_keys(json_t *line) {
         if (!*key)
             return refuse_word("key", json_object_iter_key(at), keys);
     }
+    /* Tables that are exported as JSON have null in their empty cells. */
+    for (const char *const *key = keys; *key; key++)
+        if (json_is_null(json_object_get(line, *key)))
+            json_object_del(line, *key);
     return require(line, "op");
 }
 
@@ -220,7 +224,7 @@ static void drop_defaults(json_t *line) {
         {"type", "float"}, {"reduce", "sum"}, {"reduce", "none"}};
     for (size_t i = 0; i < COUNT_OF(zeros); i++) {
         const json_t *value = json_object_get(line, zeros[i]);
-        if (json_is_integer(value) && json_integer_value(value) == 0)
+        if (json_is_number(value) && json_number_value(value) == 0)
             json_object_del(line, zeros[i]);
     }
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -253,14 +257,14 @@ static status take_line(struct stream *stream, json_t *line, uint32_t number) {
 
 /* Most lines of a long stream have been seen before, and parsing JSON is the slow part. */
 struct remembered {
-    const char *text;
-    size_t length, entry;
+    struct text line;
+    size_t entry;
 };
 
 static status read_line(struct stream *stream, struct remembered *memory, const char *text,
                         size_t length, uint32_t number) {
     struct remembered *seen = &memory[hash_bytes(0, text, length) % REMEMBERED_LINES];
-    if (seen->text && seen->length == length && memcmp(seen->text, text, length) == 0) {
+    if (seen->line.length == length && memcmp(seen->line.bytes, text, length) == 0) {
         struct entry entry = stream->entries[seen->entry];
         entry.line = number;
         return stream_add_again(stream, entry);
@@ -269,38 +273,46 @@ static status read_line(struct stream *stream, struct remembered *memory, const 
     json_t *line = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
     if (!line)
         return FAIL(COLLMARK_BAD_USAGE, "bad JSON at column %d: %s", error.column, error.text);
-    *seen = (struct remembered){text, length, stream->entry_count};
+    if (length <= LONGEST_REMEMBERED) {
+        text_clear(&seen->line);
+        text_add_bytes(&seen->line, text, length);
+        seen->entry = stream->entry_count;
+    }
     status outcome = take_line(stream, line, number);
     json_decref(line);
     return outcome;
 }
 
-static status read_lines(struct stream *stream, const char *path, const char *at,
+static bool is_blank(const char *text, size_t length) {
+    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
+        length--;
+    return length == 0;
+}
+
+static status read_lines(struct stream *stream, struct line_reader *lines,
                          struct remembered *memory) {
-    for (uint32_t number = 1; *at; number++) {
-        /* Files that were joined by cat keep their byte order marks. */
-        if (strncmp(at, "\xef\xbb\xbf", 3) == 0)
-            at += 3;
-        size_t length = strcspn(at, "\r\n");
-        status outcome = strspn(at, " \t") == length
-                             ? COLLMARK_OK
-                             : read_line(stream, memory, at, length, number);
+    while (lines_next(lines)) {
+        if (is_blank(lines->line, lines->length))
+            continue;
+        status outcome =
+            read_line(stream, memory, lines->line, lines->length, (uint32_t)lines->number);
         if (outcome != COLLMARK_OK)
-            return FAIL(outcome, "%s, line %" PRIu32 ": %s", path, number, status_message());
-        at += length;
-        at += at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != '\0';
+            return FAIL(outcome, "%s, line %zu: %s", lines->path, lines->number, status_message());
     }
+    TRY(lines->outcome);
     return stream->operations ? COLLMARK_OK
-                              : FAIL(COLLMARK_BAD_USAGE, "%s has no operations", path);
+                              : FAIL(COLLMARK_BAD_USAGE, "%s has no operations", lines->path);
 }
 
 status stream_read(struct stream *stream, const char *path) {
-    struct text contents = {0};
+    struct line_reader lines;
     struct remembered *memory = allocate_array(REMEMBERED_LINES, sizeof *memory);
-    status outcome = text_file_read(path, &contents);
+    status outcome = lines_open(&lines, path);
     if (outcome == COLLMARK_OK)
-        outcome = read_lines(stream, path, text_string(&contents), memory);
+        outcome = read_lines(stream, &lines, memory);
+    lines_close(&lines);
+    for (size_t i = 0; i < REMEMBERED_LINES; i++)
+        text_free(&memory[i].line);
     free(memory);
-    text_free(&contents);
     return outcome;
 }

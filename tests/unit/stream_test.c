@@ -95,7 +95,8 @@ static uint32_t digest_of(const char *line) {
 
 TEST(the_digest_follows_meaning_and_not_spelling) {
     uint32_t plain = digest_of("{'op': 'all_gather', 'count': 1000}");
-    assert_int_equal(plain, digest_of("\n{'count':1e3,'op':'ALL_GATHER','type':'fp32','root':0}"));
+    assert_int_equal(
+        plain, digest_of("\n{'count':1e3,'op':'ALL_GATHER','type':'fp32','root':0,'to':null}"));
     assert_int_not_equal(plain, digest_of("{'op': 'all_gather', 'count': 1001}"));
     assert_int_not_equal(plain, digest_of("{'op': 'all_gather', 'count': 1000, 'repeat': 2}"));
     assert_int_not_equal(digest_of("{'op': 'barrier', 'ranks': [0]}"),
