@@ -40,9 +40,23 @@ static const char *element_for(const struct result *result) {
     return result_failed(result) ? "error" : "skipped";
 }
 
+static const char *group_of(const struct result *result) {
+    return intern_format("%s.%s.%s", result->backend, result->device, result->collective);
+}
+
+static const char *message_of(const struct result *result) {
+    return result->note ? intern_format("%s: %s", result->status, result->note) : result->status;
+}
+
 static void add_result(struct suite *suite, const struct verdict *verdict,
                        const struct result *result) {
-    struct text name = {0}, message = {0}, subject = {0}, details = {0};
+    /* A verdict on a host is no timed case. */
+    if (!result->type) {
+        add_case(suite, group_of(result), result->variant, 0, element_for(result),
+                 message_of(result), NULL);
+        return;
+    }
+    struct text name = {0}, subject = {0}, details = {0};
     text_add(&name, "%s %s size=%" PRId64 " count=%" PRId64, result->type, result->op,
              result->size_bytes, result->count);
     if (result->root >= 0)
@@ -50,17 +64,14 @@ static void add_result(struct suite *suite, const struct verdict *verdict,
     text_add(&name, " %s %s %s ranks=%" PRId64 " group=%" PRId64 " %s%s%s", result->placement,
              result->call, result->layout, result->ranks, result->group, result->variant,
              result->algorithm ? " " : "", result->algorithm ? result->algorithm : "");
-    text_add(&message, "%s%s%s", result->status, result->note ? ": " : "",
-             result->note ? result->note : "");
     result_add_subject(result, &subject);
     for (size_t i = 0; result_failed(result) && i < verdict->finding_count; i++)
         if (strstr(verdict->findings[i].figures, subject.bytes))
             finding_add_lines(&verdict->findings[i], &details);
-    add_case(suite, intern_format("%s.%s.%s", result->backend, result->device, result->collective),
-             name.bytes, result->time_us / 1e6 * (double)result->iters, element_for(result),
-             message.bytes, details.bytes);
+    add_case(suite, group_of(result), name.bytes, result->time_us / 1e6 * (double)result->iters,
+             element_for(result), message_of(result), details.bytes);
     text_free(&name);
-    text_free(&message);
+
     text_free(&subject);
     text_free(&details);
 }
