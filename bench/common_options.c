@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/flag_rules.h"
 #include "bench/program.h"
 
 #define OPTIONS struct common_options
@@ -63,9 +64,8 @@ void program_declare(const struct program *program, struct command_line *line,
 
 status check_refused_flags(const struct run *run, const struct refused_flag *refused) {
     for (; refused->name; refused++)
-        if (option_changed(&run->line, refused->name))
-            return FAIL(COLLMARK_BAD_USAGE, "%s does not apply to %s: %s",
-                        option_label(&run->line, refused->name), run->name, refused->reason);
+        TRY(apply_flag_rules(&run->line, &(struct flag_rule){refused->name, false, refused->reason},
+                             1));
     return COLLMARK_OK;
 }
 

@@ -95,9 +95,9 @@ on_gpus() {
     run limited "$TOPO" cut.xml --json cut.xml
     expect_error 6 'both name cut.xml'
     run limited "$TOPO" "$FOUR_GPUS" -g 2
-    expect_error 6 'does not apply to a recording'
+    expect_error 6 'cannot apply: a recording has no ranks'
     run limited "$TOPO" --backend mpi
-    expect_error 6 '--backend does not apply to collmark-topo: it moves no data'
+    expect_error 6 '--backend cannot apply: it moves no data'
     COLLMARK_SYSFS=absent run limited "$TOPO"
     expect_error 6 'COLLMARK_SYSFS is absent, which is no folder'
     HWLOC_XMLFILE=absent run limited "$TOPO" --backend auto

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/flag_rules.h"
 #include "core/help.h"
 #include "core/watchdog.h"
 #include "report/json_values.h"
@@ -29,7 +30,11 @@ static void describe(void *self, struct text *help) {
 
 static status vet(void *self, struct run *run, struct file_use files[MOST_FILES],
                   struct text *shared) {
-    static const char *const about_ranks[] = {"device", "nthreads", "ngpus", "csv"};
+    static const char no_ranks[] = "a recording has no ranks";
+    static const struct flag_rule for_recordings[] = {{"device", false, no_ranks},
+                                                      {"nthreads", false, no_ranks},
+                                                      {"ngpus", false, no_ranks},
+                                                      {"csv", false, no_ranks}};
     (void)self;
     const struct command_line *line = &run->line;
     text_add(shared, "FILE=%s\n", line->operand_count ? "given" : "(not given)");
@@ -38,11 +43,8 @@ static status vet(void *self, struct run *run, struct file_use files[MOST_FILES]
     if (line->operand_count > 1)
         return FAIL(COLLMARK_BAD_USAGE, "it shows one recorded machine, and %zu files are given",
                     line->operand_count);
-    for (size_t i = 0; line->operand_count && i < COUNT_OF(about_ranks); i++)
-        if (option_changed(line, about_ranks[i]))
-            return FAIL(COLLMARK_BAD_USAGE, "%s does not apply to a recording, which has no ranks",
-                        option_label(line, about_ranks[i]));
-    return COLLMARK_OK;
+    return apply_flag_rules(line, for_recordings,
+                            line->operand_count ? COUNT_OF(for_recordings) : 0);
 }
 
 /* As the benchmarks take them, but a rank may go without, and a failure is only noted. */
