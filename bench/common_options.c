@@ -8,12 +8,13 @@
 
 static const struct option choice_options[] = {
     {FLAG(0, "backend", "LIST", TEXT, backends, "auto",
-          "Who moves the data: nccl, mpi, gloo, shm, the path of a plug-in, a comma list of those, "
-          "all, or auto.")},
+          "Who moves the data: a name, the path of a plug-in, or a comma list of those."),
+     NAMES("auto", "all", "nccl", "mpi", "gloo", "shm")},
     {FLAG(0, "device", "NAME", CHOICE, device, "auto", "Where the buffers live."),
      NAMES("auto", "host", "cuda")},
     {FLAG(0, "algorithm", "NAME", TEXT, algorithm, NULL,
-          "Where the backend has a choice; Gloo has ring and bcube.")},
+          "Where the backend has a choice. These are Gloo's; a plug-in may have others."),
+     NAMES("ring", "bcube")},
     {FLAG('t', "nthreads", "N", INTEGER, threads, "1", "Threads per process."), BETWEEN(1, 256)},
     {FLAG('g', "ngpus", "N", INTEGER, gpus, "1", "GPUs per thread; each is a rank."),
      BETWEEN(1, 256)},

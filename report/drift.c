@@ -187,6 +187,9 @@ struct finding *drift_find(const struct rank_record *ranks, size_t count, size_t
                             .votes = allocate_array(count, sizeof(struct vote))};
     for (size_t i = 0; i < COUNT_OF(compared); i++)
         compare_column(&survey, compared[i].column, compared[i].peers);
+    /* Other tools' records, and older ones, know only each rank's own NIC. */
+    if (count && !ranks[0].host_nic_links)
+        compare_column(&survey, "nic_gbit", SAME_SEAT);
     compare_settings(&survey, ranks, count);
     rank_hosts_free(&survey.hosts);
     free(survey.votes);

@@ -91,6 +91,12 @@ TEST(devices_and_bindings_are_held_against_the_same_rail) {
                  "NCCL_IB_HCA is mlx5_0 at rank 1 (node0); and mlx5_1 on 3 other host(s).");
 }
 
+TEST(without_the_hosts_links_a_ranks_own_nic_counts) {
+    make_cluster(3, 2);
+    ranks[5].nic_gbit = 200;
+    expect_drift("nic_gbit is 200 at rank 5 (node2); and 400 on 2 other host(s).");
+}
+
 TEST(on_a_lone_host_the_ranks_are_compared) {
     make_cluster(1, 4);
     ranks[3].pcie_width = 4;
@@ -176,6 +182,7 @@ TEST(so_does_a_rate_far_below_the_nics) {
 RUN_TESTS(cmocka_unit_test(a_healthy_cluster_has_no_drift_however_uneven),
           cmocka_unit_test(hosts_outvote_ranks),
           cmocka_unit_test(devices_and_bindings_are_held_against_the_same_rail),
+          cmocka_unit_test(without_the_hosts_links_a_ranks_own_nic_counts),
           cmocka_unit_test(on_a_lone_host_the_ranks_are_compared),
           cmocka_unit_test(the_odd_ones_are_grouped_by_value),
           cmocka_unit_test(one_host_is_found_among_4096),
