@@ -57,7 +57,7 @@ load views
     expect_verdict 7 FAILED
     run report summary wrong.csv --exit-zero
     expect_verdict 0 FAILED
-    curve lying.csv wrong=3 8:10
+    curve lying.csv wrong=3 8:10:slow
     run report summary lying.csv
     expect_verdict 7 FAILED
     expect_output '3 wrong elements'
