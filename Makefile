@@ -92,6 +92,6 @@ $(LAUNCHED): $(BUILDDIR)/collmark-%: bench/%/main.c $(LIBRARY)
 
 clean:
 	rm -rf $(OBJ) $(PROGRAMS) $(addprefix $(BUILDDIR)/,plugins tests lint) $(TARBALL) \
-	  $(BUILDDIR)/collmark_*.deb
+	  $(BUILDDIR)/collmark_*.deb $(BUILDDIR)/collmark-gpu.tar.* $(BUILDDIR)/quickstart.*
 
 -include $(shell find $(OBJ) -name '*.d' 2>/dev/null)

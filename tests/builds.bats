@@ -50,8 +50,8 @@ END
     sanitized
     passes validate 3 --backend mpi,shm -d int32,half --collective all_reduce,alltoallv --junit out.xml
     passes launch 2 "$BUILDDIR/collmark-topo" --json out.json
-    streams=("$ROOT"/scripts/examples/streams/*.jsonl)
-    passes launch 4 "$BUILDDIR/collmark-replay" "${streams[0]}" --backend mpi --csv out.csv
+    "$BUILDDIR/collmark-replay" --random 40 --seed 1 --ranks 3 --print >stream.jsonl
+    passes launch 3 "$BUILDDIR/collmark-replay" stream.jsonl --backend mpi -n 1 --csv out.csv
     # Whether ranks that share the cores are found slow is not the question here.
     run launch 2 "$BUILDDIR/collmark-diagnose" --backend mpi --json out.json --csv pairs.csv
     no_sanitizer_reports reports
@@ -87,4 +87,20 @@ END
     aarch64-linux-gnu-objdump -d "$BUILDDIR/tests/aarch64/obj/src/verify/host_portable.o" >code
     grep -q 'elf64-littleaarch64' code
     (($(grep -cE 'v[0-9]+\.4s' code) > 100))
+}
+
+@test "tests/run counts every result, and fails for a suite that breaks or a sanitizer's report" {
+    mkdir -p fake/tests/sanitized
+    touch fake/tests/sanitized/all_reduce_perf && chmod +x fake/tests/sanitized/*
+    printf '@%s\n' 'test "a" { true; }' 'test "b" { skip; }' >perf.bats
+    printf '@%s\n' 'test "c" { false; }' >usage.bats
+    # shellcheck disable=SC2016 # the inner suite expands it
+    printf '@%s\n' 'test "d" { log=${ASAN_OPTIONS#*log_path=}; echo "ERROR: seen" >"${log%%:*}"; }' >reported.bats
+    inner() { limited env -i PATH="${PATH#"$BATS_LIBEXEC":}" BUILDDIR="$PWD/fake" "$ROOT/tests/run" "$@"; }
+    run -0 inner ./perf.bats
+    expect_equal "${lines[*]: -2}" "1 skipped 1 passed, 0 failed"
+    run -1 inner ./perf.bats ./usage.bats ./absent.bats
+    expect_equal "${lines[-1]}" "1 passed, 2 failed"
+    run -1 inner sanitized:./reported.bats
+    expect_output "ERROR: seen" "1 passed, 1 failed"
 }

@@ -7,6 +7,8 @@ load helpers
     MAKEFLAGS='' BUILDDIR=${BUILDDIR#"$ROOT"/} run limited "$ROOT/scripts/quickstart"
     expect_status 0
     expect_output "The results are in $BUILDDIR/quickstart.csv" 'Fastest backend by size'
+    expect_equal "${lines[-1]}" "The report is in $BUILDDIR/quickstart.html"
+    grep -q '<strong>PASSED' "$BUILDDIR/quickstart.html"
     expect_equal "$(distinct "$BUILDDIR/quickstart.csv" status)" ok
     for plugin in "$BUILDDIR"/plugins/libcollmark-*.so; do
         name=${plugin##*-}

@@ -58,7 +58,7 @@ static void report(double idle, const struct roll *roll) {
 }
 
 static struct roll_answer own_answer(double idle) {
-    return (struct roll_answer){idle, true, progress_waiting};
+    return (struct roll_answer){idle, true, progress_waiting, job_is_meeting()};
 }
 
 /* Returns only if some process is still making progress: the time since it did. */

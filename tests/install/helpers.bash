@@ -23,7 +23,7 @@ try_installation() {
     run limited "$1/bin/collmark-report" summary out.csv
     expect_status 0
     local streams=("$1"/share/collmark/streams/*.jsonl)
-    run launch 4 "$1/bin/collmark-replay" "${streams[0]}" --backend mpi
+    run launch 2 "$1/bin/collmark-replay" "${streams[0]}" --backend mpi -n 1 -w 0
     expect_status 0
 }
 

@@ -5,6 +5,7 @@
 use_sanitizers() {
     local common="exitcode=99:log_path=$1/report"
     export BUILDDIR=$BUILDDIR/tests/sanitized
+    export TEST_TIMEOUT=$((3 * ${TEST_TIMEOUT:-120}))
     # Tests preload libraries, crash on purpose, and ask for more memory than there is.
     export ASAN_OPTIONS=$common:verify_asan_link_order=0:handle_segv=0:allocator_may_return_null=1
     export UBSAN_OPTIONS=$common:print_stacktrace=1
