@@ -39,6 +39,8 @@ size_t collective_size(const struct collective *collective, const struct call *c
 
 struct bandwidth collective_bandwidth(const struct collective *collective, int ranks, size_t bytes,
                                       double seconds) {
+    static const struct collective plain = {0};
+    collective = collective ? collective : &plain;
     double moved = (double)bytes * (collective->moved_share ? collective->moved_share(ranks) : 1);
     double algorithm = seconds > 0 ? moved / seconds / 1e9 : 0;
     return (struct bandwidth){

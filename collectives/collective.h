@@ -67,6 +67,7 @@ struct bandwidth {
     double algorithm, bus;
 };
 
+/* With NULL, for what the registry lacks, both are the bytes over the time. */
 struct bandwidth collective_bandwidth(const struct collective *collective, int ranks, size_t bytes,
                                       double seconds);
 

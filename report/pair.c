@@ -12,8 +12,8 @@ const struct record_format pair_format = {
 
 const char *const stage_names[STAGE_COUNT] = {"", "survey", "retest", "control", "rail"};
 
-enum stage pair_stage(const struct pair *pair) {
-    for (enum stage stage = STAGE_SURVEY; pair->stage && stage < STAGE_COUNT; stage++)
+enum pair_stage stage_of(const struct pair *pair) {
+    for (enum pair_stage stage = STAGE_SURVEY; pair->stage && stage < STAGE_COUNT; stage++)
         if (strcasecmp(pair->stage, stage_names[stage]) == 0)
             return stage;
     return STAGE_LOG;

@@ -27,10 +27,10 @@ extern const struct record_format pair_format;
 #define TEST_FROM_DEVICE "from_device"
 
 /* STAGE_LOG, which is written empty, is a two-host run of another tool. */
-enum stage { STAGE_LOG, STAGE_SURVEY, STAGE_RETEST, STAGE_CONTROL, STAGE_RAIL, STAGE_COUNT };
+enum pair_stage { STAGE_LOG, STAGE_SURVEY, STAGE_RETEST, STAGE_CONTROL, STAGE_RAIL, STAGE_COUNT };
 extern const char *const stage_names[STAGE_COUNT];
 
-enum stage pair_stage(const struct pair *pair);
+enum pair_stage stage_of(const struct pair *pair);
 bool pair_is(const struct pair *pair, const char *status_name);
 
 #endif

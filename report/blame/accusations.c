@@ -18,8 +18,7 @@ static int tries_needed(const struct link *link) {
 }
 
 bool link_is_confirmed(const struct link *link) {
-    return link->failed || pair_stage(link->pair) == STAGE_LOG ||
-           link->retests >= tries_needed(link);
+    return link->failed || stage_of(link->pair) == STAGE_LOG || link->retests >= tries_needed(link);
 }
 
 static size_t end_of(const struct link *link, bool upper) {
@@ -156,7 +155,7 @@ static void convict(struct hearing *hearing, struct accusation *accusation) {
                 continue;
             failed |= link->failed;
             retests = link->retests > retests ? link->retests : retests;
-            sure |= pair_stage(link->pair) == STAGE_LOG;
+            sure |= stage_of(link->pair) == STAGE_LOG;
             if (witness)
                 add_link(accusation, link);
         }

@@ -2,7 +2,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "report/blame/case_file.h"
 
@@ -63,14 +62,4 @@ void diagnosis_free(struct diagnosis *diagnosis) {
     free(diagnosis->map.nodes);
     free(diagnosis->map.cells);
     *diagnosis = (struct diagnosis){0};
-}
-
-double usual_send_rate(const struct evidence *evidence) {
-    struct links links = links_reduce(evidence);
-    double slowest = NAN;
-    for (const struct link *link = links.items; link < links.items + links.count; link++)
-        if (link->pair->test && strcmp(link->pair->test, TEST_SEND) == 0)
-            slowest = fmin(slowest, link->usual_GBps);
-    links_free(&links);
-    return slowest;
 }

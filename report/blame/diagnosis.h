@@ -65,7 +65,4 @@ struct result pairs_as_result(const struct pair *pairs, size_t count);
 /* A row like `common` for each node of the map. The array is the caller's to free. */
 struct result *diagnosis_results(const struct diagnosis *diagnosis, const struct result *common);
 
-/* The median rate of the first pass between hosts or ranks, on the slowest rail; or NAN. */
-double usual_send_rate(const struct evidence *evidence);
-
 #endif

@@ -10,10 +10,10 @@
 struct sample {
     const struct pair *pair;
     size_t from, to;
-    enum stage stage;
+    enum pair_stage stage;
     int64_t peer_rail; /* its peers have the same */
     double limit, usual, usual_alone;
-    bool lonely;
+    bool lonely, unsteady;
 };
 
 void values_add(struct values *values, double value) {
@@ -132,7 +132,7 @@ static struct sample *take_samples(const struct evidence *evidence, struct links
         samples[i] = (struct sample){.pair = pair,
                                      .from = node_index(links, ends[2 * i]),
                                      .to = node_index(links, ends[2 * i + 1]),
-                                     .stage = pair_stage(pair),
+                                     .stage = stage_of(pair),
                                      .peer_rail = links->by_rank ? 0 : pair->rail,
                                      .limit = limit_for(pair, evidence->margin_percent)};
     }
@@ -211,10 +211,14 @@ static void compare_with_peers(struct sample *samples, size_t count, size_t node
     for (size_t i = 0; i < count; i++)
         if (samples[i].stage == STAGE_CONTROL)
             values_add(&controls, rate_of(&samples[i]));
-    /* Nothing is slower for being alone, so a control that was does not lower the bar. */
-    double usual_alone = fmax(usual, take_median(&controls));
+    /* Nothing is slower for being alone, so a control that was a little slower does not lower the
+     * bar. If they were much slower, something else is at work, and it slows the suspects too. */
+    double of_controls = take_median(&controls);
+    bool unsteady = of_controls < samples->limit * usual;
+    double usual_alone = unsteady ? of_controls : fmax(usual, of_controls);
     for (size_t i = 0; i < count; i++) {
         samples[i].usual = usual;
+        samples[i].unsteady = unsteady;
         samples[i].usual_alone = usual_alone;
         samples[i].lonely = nodes_seen <= (samples->from == samples->to ? 1 : 2);
     }
@@ -245,6 +249,7 @@ static struct link link_of(const struct sample *samples, size_t count) {
         double share = rate_of(sample) / (alone ? sample->usual_alone : sample->usual);
         link.usual_GBps = sample->usual;
         link.lonely = sample->lonely;
+        link.unsteady = sample->unsteady;
         if (!alone)
             link.survey_share = fmax(link.survey_share, share);
         bool better = sample->stage == STAGE_LOG ? share < link.share : share > link.share;

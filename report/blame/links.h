@@ -17,6 +17,7 @@ struct link {
     int64_t wrong;
     bool failed;    /* it hung or died */
     bool lonely;    /* no other pair was measured in the same way */
+    bool unsteady;  /* its peers were slow when they were measured again */
     bool explained; /* by an accusation of one of its ends */
 };
 

@@ -212,7 +212,7 @@ static void report(struct case_file *file, const struct indictment *indictment) 
     struct finding *finding = add_finding(file, corrupt ? "corrupt_host" : "slow_host");
     struct text sentence = {0};
     text_add(&sentence, "%s ", name_culprit(file, indictment, finding));
-    if (pair_stage(pair) != STAGE_LOG)
+    if (stage_of(pair) != STAGE_LOG)
         finding_add(finding, "test=%s backend=%s", as_word(pair->test ? pair->test : ""),
                     as_word(pair->backend ? pair->backend : ""));
     (corrupt ? say_corrupt : say_slow)(indictment, finding, &sentence);

@@ -11,9 +11,11 @@ static const double remarkable_share = 1.5;
 static void remark_on_rate(struct case_file *file, const struct link *first, size_t count) {
     const struct pair *pair = first->pair;
     struct values rates = {0};
+    bool unsteady = false;
     for (const struct link *link = first; link < first + count; link++) {
         values_add(&rates, link->usual_GBps);
         pair = isnan(link->usual_GBps) ? pair : link->pair;
+        unsteady |= link->unsteady;
     }
     double usual = take_median(&rates);
     if (isnan(usual))
@@ -30,13 +32,16 @@ static void remark_on_rate(struct case_file *file, const struct link *first, siz
     if (pair->size_bytes > 0)
         text_add(&text, ", %s", format_size((double)pair->size_bytes).text);
     text_add(&text, ": usually %.3g GB/s", usual);
-    double rated = between && !file->links.by_rank && pair_stage(pair) != STAGE_LOG
+    double rated = between && !file->links.by_rank && stage_of(pair) != STAGE_LOG
                        ? rated_GBps(file->evidence, pair->rail)
                        : NAN;
     if (rated > 0)
         text_add(&text, " through a NIC that is rated %.3g GB/s (%.0f%%)", rated,
                  100 * usual / rated);
-    add_remark(file, "%s.", text_finish(&text));
+    add_remark(file, "%s.%s", text_finish(&text),
+               unsteady ? " Sound peers were slow when tried again, so other work disturbs this "
+                          "test, and a mild fault may hide."
+                        : "");
 }
 
 static void remark_on_coverage(struct case_file *file) {

@@ -7,7 +7,7 @@
 
 enum { CONTROLS = 2, MOST_WRONG_LINKS_PURSUED = 16, MOST_RANKS_TAKEN_APART = 2 * 16 };
 
-static void add(struct retests *retests, const struct link *link, enum stage stage) {
+static void add(struct retests *retests, const struct link *link, enum pair_stage stage) {
     retests->items = grow_array(retests->items, retests->count, sizeof *retests->items);
     retests->items[retests->count++] = (struct retest){*link->pair, stage};
 }

@@ -7,7 +7,7 @@
 /* Measure again what `like` measured, in both directions, and record it under `stage`. */
 struct retest {
     struct pair like;
-    enum stage stage;
+    enum pair_stage stage;
 };
 
 struct retests {

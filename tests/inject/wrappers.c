@@ -61,6 +61,8 @@ static int reduce_wrongly(REDUCTION, MPI_Comm members) {
 }
 
 int MPI_Allreduce(REDUCTION, MPI_Comm members) {
+    if (fault_is("slow_sum") && is_data(members) && is_victim() && count > 0)
+        usleep((useconds_t)fault_setting("INJECT_BIT"));
     if ((fault_is("lost") || fault_is("doubled")) && is_data(members))
         return reduce_wrongly(send, receive, count, type, op, members);
     WRAP(send, count, receive, count, PMPI_Allreduce(send, receive, count, type, op, members));
@@ -140,8 +142,28 @@ int MPI_Sendrecv(const void *send, int send_count, MPI_Datatype type, int to, in
                        tag, members, envelope));
 }
 
+/* "garble" damages what leaves, and not the sender's buffer, as a bad NIC would. */
+int MPI_Send(const void *send, int count, MPI_Datatype type, int to, int tag, MPI_Comm members) {
+    if (!fault_is("garble") || !is_data(members) || !is_victim() || count == 0)
+        return PMPI_Send(send, count, type, to, tag, members);
+    int size;
+    PMPI_Type_size(type, &size);
+    char *copy = malloc((size_t)count * (size_t)size);
+    if (!copy)
+        return MPI_ERR_NO_MEM;
+    memcpy(copy, send, (size_t)count * (size_t)size);
+    copy[0] ^= 1;
+    int error = PMPI_Send(copy, count, type, to, tag, members);
+    free(copy);
+    return error;
+}
+
 int MPI_Recv(void *receive, int count, MPI_Datatype type, int from, int tag, MPI_Comm members,
              MPI_Status *envelope) {
+    /* "cut" loses what comes from the rank that INJECT_BIT names. */
+    while (fault_is("cut") && is_data(members) && is_victim() &&
+           from == fault_setting("INJECT_BIT"))
+        pause();
     WRAP(NULL, 0, receive, count, PMPI_Recv(receive, count, type, from, tag, members, envelope));
 }
 

@@ -18,8 +18,8 @@ static long long setting(const char *name, long long unset, long long least, lon
 }
 
 static enum fault read_fault(void) {
-    static const char *const names[] = {"",     "corrupt", "async_error",
-                                        "hang", "slow",    "out_of_memory"};
+    static const char *const names[] = {"",     "corrupt",     "async_error",  "hang",
+                                        "slow", "slow_upload", "corrupt_copy", "out_of_memory"};
     const char *text = getenv("STANDIN_FAULT");
     for (enum fault fault = FAULT_NONE; fault <= FAULT_OUT_OF_MEMORY; fault++)
         if (!text || strcmp(text, names[fault]) == 0)

@@ -4,6 +4,7 @@
 #include "tests/standin/core/stream.h"
 
 #include <string.h>
+#include <unistd.h>
 
 CUresult cuMemGetInfo_v2(size_t *free, size_t *total) {
     ENTER();
@@ -76,6 +77,12 @@ static bool run_transfer(struct work *work, CUstream stream) {
         memset(destination_of(transfer, stream), (int)transfer->from, transfer->bytes);
     else
         memcpy(destination_of(transfer, stream), source_of(transfer, stream), transfer->bytes);
+    enum fault fault =
+        stream->context->gpu == this_machine()->fault_gpu ? this_machine()->fault : FAULT_NONE;
+    if (fault == FAULT_SLOW_UPLOAD && transfer->direction == TO_DEVICE && transfer->bytes >= 65536)
+        usleep(20000);
+    if (fault == FAULT_CORRUPT_COPY && transfer->direction == WITHIN_DEVICE)
+        *(char *)destination_of(transfer, stream) ^= 1;
     return true;
 }
 

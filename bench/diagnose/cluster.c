@@ -1,0 +1,117 @@
+#include "bench/diagnose/cluster.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/rank_hosts.h"
+
+static void find_nodes(struct cluster *cluster, const struct roster *roster) {
+    struct rank_hosts hosts = rank_hosts_of(roster->ranks, roster->count);
+    cluster->nodes = allocate_array(cluster->node_count, sizeof *cluster->nodes);
+    cluster->ranks = allocate_array(roster->count, sizeof(const struct rank_record *));
+    memcpy(cluster->ranks, hosts.ranks, roster->count * sizeof(const struct rank_record *));
+    for (size_t i = 0, taken = 0; i < cluster->node_count; i++) {
+        struct node *node = &cluster->nodes[i];
+        *node =
+            (struct node){cluster->ranks + taken, cluster->by_rank ? 1 : (int)hosts.items[i].count};
+        taken += (size_t)node->rails;
+        for (int rail = 0; rail < node->rails; rail++)
+            cluster->node_of_rank[node->ranks[rail]->rank] = (int)i;
+        cluster->most_rails = node->rails > cluster->most_rails ? node->rails : cluster->most_rails;
+
+        const struct rank_record *first = node->ranks[0];
+        bool namesake = false;
+        for (size_t other = 0; !cluster->by_rank && other < i; other++)
+            namesake |= cluster->nodes[other].ranks[0]->host == first->host;
+        text_add(&cluster->names, namesake ? "%s#%" PRId64 : "%s", first->host, first->rank);
+        text_add_bytes(&cluster->names, "", 1);
+    }
+    rank_hosts_free(&hosts);
+}
+
+static int wires_of(const struct node *node, int *wire_of_rail) {
+    int wires = 0;
+    for (int rail = 0; rail < node->rails; rail++) {
+        int first = 0;
+        while (node->ranks[first]->nic != node->ranks[rail]->nic)
+            first++;
+        wire_of_rail[rail] = first;
+        wires += first == rail;
+    }
+    return wires;
+}
+
+/* By the host with the most NICs in use, so that one which lost a NIC shows as slow. */
+static void find_wires(struct cluster *cluster) {
+    const struct node *fullest = cluster->nodes;
+    int most = 0;
+    cluster->wire_of_rail = allocate_array((size_t)cluster->most_rails, sizeof(int));
+    for (const struct node *node = cluster->nodes; node < cluster->nodes + cluster->node_count;
+         node++) {
+        int wires = node->rails == cluster->most_rails ? wires_of(node, cluster->wire_of_rail) : 0;
+        fullest = wires > most ? node : fullest;
+        most = wires > most ? wires : most;
+    }
+    wires_of(fullest, cluster->wire_of_rail);
+}
+
+struct cluster cluster_of(const struct run *run, const struct roster *roster) {
+    const struct circle *world = &run->job.world;
+    struct cluster cluster = {.rank_count = world->size * run->options.threads * run->options.gpus,
+                              .by_rank = world->hosts == 1};
+    size_t ranks = (size_t)cluster.rank_count;
+    cluster.node_count = cluster.by_rank ? ranks : (size_t)world->hosts;
+    cluster.node_of_rank = allocate_array(ranks, sizeof(int));
+    if (is_first_process(run)) {
+        find_nodes(&cluster, roster);
+        find_wires(&cluster);
+    }
+    circle_broadcast(world, 0, cluster.node_of_rank, ranks * sizeof(int));
+    circle_broadcast_text(world, 0, &cluster.names);
+    cluster.host_names = allocate_array(cluster.node_count, sizeof *cluster.host_names);
+    const char *name = cluster.names.bytes;
+    for (size_t i = 0; i < cluster.node_count; i++, name += strlen(name) + 1)
+        cluster.host_names[i] = is_first_process(run) ? intern(name) : name;
+    return cluster;
+}
+
+void cluster_free(struct cluster *cluster) {
+    free(cluster->node_of_rank);
+    free(cluster->host_names);
+    text_free(&cluster->names);
+    free(cluster->nodes);
+    free(cluster->ranks);
+    free(cluster->wire_of_rail);
+    *cluster = (struct cluster){0};
+}
+
+const char *cluster_node_name(const struct cluster *cluster, size_t node) {
+    return cluster->by_rank ? intern_format("%zu", node) : cluster->host_names[node];
+}
+
+void cluster_band(const struct cluster *cluster, int rail, int *first_rail, int *rail_end) {
+    *first_rail = 0;
+    *rail_end = cluster->most_rails;
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        int rails = cluster->nodes[i].rails;
+        if (rails <= rail && rails > *first_rail)
+            *first_rail = rails;
+        if (rails > rail && rails < *rail_end)
+            *rail_end = rails;
+    }
+}
+
+size_t tournament_rounds(size_t players) {
+    return players < 2 ? 0 : (players - 1) | 1;
+}
+
+/* An odd number sit in a ring, where partners' numbers add up to the round's. The one who would so
+ * meet itself meets the player outside the ring, if there is one. */
+size_t tournament_partner(size_t players, size_t round, size_t player) {
+    size_t ring = tournament_rounds(players);
+    if (player == ring)
+        return (round % 2 ? round + ring : round) / 2;
+    size_t partner = (round + ring - player) % ring;
+    return partner == player && ring < players ? ring : partner;
+}

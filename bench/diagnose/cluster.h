@@ -1,0 +1,46 @@
+/* Who can be tested against whom. */
+#ifndef BENCH_DIAGNOSE_CLUSTER_H
+#define BENCH_DIAGNOSE_CLUSTER_H
+
+#include "bench/roster.h"
+
+/* A host or, where there is only one, a rank. Its rails are its local ranks. */
+struct node {
+    const struct rank_record **ranks;
+    int rails;
+};
+
+struct cluster {
+    /* At every process, for whichever of them reports a hang. */
+    int rank_count;
+    int *node_of_rank;
+    const char **host_names; /* of each node; two hosts of one name are told apart by a number */
+    size_t node_count;
+    bool by_rank;
+    struct text names;
+
+    /* At the first process only. */
+    struct node *nodes;
+    const struct rank_record **ranks;
+    int most_rails;
+    int *wire_of_rail; /* equal for the rails that share a NIC */
+};
+
+/* Collective. */
+struct cluster cluster_of(const struct run *run, const struct roster *roster);
+void cluster_free(struct cluster *cluster);
+
+/* As --skip-pair takes it: a host's name, or on one host a rank. */
+const char *cluster_node_name(const struct cluster *cluster, size_t node);
+
+/* Rails are tested in bands, each of which a host has either whole or not at all, so that every
+ * pair has as many streams as its peers. This is the band that holds the rail. */
+void cluster_band(const struct cluster *cluster, int rail, int *first_rail, int *rail_end);
+
+/* A round-robin of `players`: in each round all but one at most have a partner, and all meet once.
+ */
+size_t tournament_rounds(size_t players);
+/* The player itself if it sits out. */
+size_t tournament_partner(size_t players, size_t round, size_t player);
+
+#endif

@@ -1,0 +1,155 @@
+/* Times and checks copies: within a rank's memory and, if that is a GPU's, to it and from it. */
+#include <stdlib.h>
+
+#include "bench/diagnose/diagnose.h"
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/numbers.h"
+#include "core/progress.h"
+#include "report/blame/links.h"
+#include "verify/tile.h"
+
+/* With no GPU, `outside` is NULL and the test reads and writes the two others itself. */
+struct buffers {
+    char *source, *copy, *outside;
+};
+
+struct copier {
+    uint64_t tries;
+    struct buffers buffers[];
+};
+
+static int seat_count(const struct inquiry *inquiry) {
+    return inquiry->run->options.threads * inquiry->run->options.gpus;
+}
+
+static size_t buffer_bytes(const struct inquiry *inquiry) {
+    return inquiry->order.bytes * (size_t)inquiry->order.iterations;
+}
+
+static status allocate_buffers(struct inquiry *inquiry) {
+    const struct device_driver *driver = inquiry->driver;
+    const struct job *job = &inquiry->run->job;
+    size_t bytes = buffer_bytes(inquiry), seats = (size_t)seat_count(inquiry);
+    bool on_gpu = driver->capabilities & DEVICE_OWN_MEMORY;
+    size_t needed = (on_gpu ? 1 : 2) * bytes * seats * (size_t)job->host.size;
+    size_t free_bytes = host_free_memory("");
+    circle_barrier(&job->host); /* nobody allocates before all have looked */
+    if (needed > free_bytes)
+        return FAIL(COLLMARK_BAD_USAGE,
+                    "the copies need %s of memory on host %s, which has %s free; lower --size",
+                    format_size((double)needed).text, job->host_name,
+                    format_size((double)free_bytes).text);
+    inquiry->copier = allocate_array(1, sizeof(struct copier) + seats * sizeof(struct buffers));
+    for (size_t i = 0; i < seats; i++) {
+        struct device *device = engine_device(inquiry->engine, (int)i);
+        struct buffers *buffers = &inquiry->copier->buffers[i];
+        TRY(driver->allocate(device, SPACE_DEVICE, bytes, (void **)&buffers->source));
+        TRY(driver->allocate(device, SPACE_DEVICE, bytes, (void **)&buffers->copy));
+        if (on_gpu)
+            TRY(driver->allocate(device, SPACE_PINNED_HOST, bytes, (void **)&buffers->outside));
+        /* So that no page is first touched on the clock. */
+        TRY(driver->zero(device, buffers->source, bytes));
+        TRY(driver->zero(device, buffers->copy, bytes));
+        TRY(driver->synchronise(device));
+        note_progress();
+    }
+    return COLLMARK_OK;
+}
+
+status copier_destroy(struct inquiry *inquiry) {
+    for (int i = 0; inquiry->copier && i < seat_count(inquiry); i++) {
+        struct device *device = engine_device(inquiry->engine, i);
+        const struct buffers *buffers = &inquiry->copier->buffers[i];
+        TRY(inquiry->driver->deallocate(device, SPACE_DEVICE, buffers->source));
+        TRY(inquiry->driver->deallocate(device, SPACE_DEVICE, buffers->copy));
+        if (buffers->outside)
+            TRY(inquiry->driver->deallocate(device, SPACE_PINNED_HOST, buffers->outside));
+    }
+    free(inquiry->copier);
+    inquiry->copier = NULL;
+    return COLLMARK_OK;
+}
+
+static uint32_t word_at(uint64_t key, size_t index) {
+    return (uint32_t)scramble(key + index);
+}
+
+static void fill(char *buffer, size_t bytes, uint64_t key, uint32_t inversion) {
+    uint32_t *words = (uint32_t *)(void *)buffer;
+    for (size_t i = 0; i < bytes / sizeof *words; i++)
+        words[i] = word_at(key, i) ^ inversion;
+    note_progress();
+}
+
+static uint64_t count_wrong(const char *buffer, size_t bytes, uint64_t key) {
+    const uint32_t *words = (const uint32_t *)(const void *)buffer;
+    uint64_t wrong = 0;
+    for (size_t i = 0; i < bytes / sizeof *words; i++)
+        wrong += words[i] != word_at(key, i);
+    note_progress();
+    return wrong;
+}
+
+/* Chunk by chunk, since the median of those is not moved by a moment's loss of the core. */
+static status time_copy(const struct order *order, struct device *device,
+                        enum device_direction direction, char *to, const char *from,
+                        struct rank_outcome *outcomes) {
+    struct values times = {0};
+    status outcome = COLLMARK_OK;
+    for (size_t i = 0; i < (size_t)order->iterations && outcome == COLLMARK_OK; i++) {
+        double start = clock_seconds();
+        outcome = device->driver->copy(device, direction, to + i * order->bytes,
+                                       from + i * order->bytes, order->bytes);
+        outcome = outcome == COLLMARK_OK ? device->driver->synchronise(device) : outcome;
+        values_add(&times, clock_seconds() - start);
+        note_progress();
+    }
+    outcomes[direction].seconds = take_median(&times);
+    return outcome;
+}
+
+/* On a GPU the data makes one round trip, so a fault on any leg counts against the middle one. */
+static status copy_at_seat(struct inquiry *inquiry, int seat, uint64_t key,
+                           struct rank_outcome *outcomes) {
+    const struct order *order = &inquiry->order;
+    const struct buffers *buffers = &inquiry->copier->buffers[seat];
+    struct device *device = engine_device(inquiry->engine, seat);
+    size_t bytes = buffer_bytes(inquiry);
+    char *outside = buffers->outside;
+    fill(outside ? outside : buffers->source, bytes, key, 0);
+    if (outside)
+        TRY(time_copy(order, device, COPY_TO_DEVICE, buffers->source, outside, outcomes));
+    fill(outside ? outside : buffers->copy, bytes, key, UINT32_MAX);
+    TRY(time_copy(order, device, COPY_WITHIN_DEVICE, buffers->copy, buffers->source, outcomes));
+    if (outside)
+        TRY(time_copy(order, device, COPY_TO_HOST, outside, buffers->copy, outcomes));
+    outcomes[COPY_WITHIN_DEVICE].wrong = count_wrong(outside ? outside : buffers->copy, bytes, key);
+    return COLLMARK_OK;
+}
+
+status obey_copy(struct inquiry *inquiry, struct measurement *measurement, bool *saw_wrong) {
+    const struct run *run = inquiry->run;
+    watchdog_subject("");
+    watchdog_phase("copy");
+    if (!inquiry->copier)
+        TRY(job_agree(&run->job, allocate_buffers(inquiry)));
+    int seats = seat_count(inquiry);
+    struct rank_outcome *outcomes = allocate_array((size_t)seats * COPY_KINDS, sizeof *outcomes);
+    uint64_t seed = scramble((uint64_t)run->options.seed) + ++inquiry->copier->tries;
+    status outcome = COLLMARK_OK;
+    for (int seat = 0; seat < seats && outcome == COLLMARK_OK; seat++) {
+        int rank = run->job.world.index * seats + seat;
+        struct rank_outcome *own = outcomes + (size_t)seat * COPY_KINDS;
+        if (inquiry->parts[rank].destination >= 0)
+            outcome = copy_at_seat(inquiry, seat, scramble(scramble(seed) + (uint64_t)rank), own);
+        *saw_wrong |= own[COPY_WITHIN_DEVICE].wrong > 0;
+    }
+    if (outcome == COLLMARK_OK) {
+        circle_barrier(&run->job.world);
+        measurement->ranks =
+            circle_gather(&run->job.world, outcomes, (size_t)seats * COPY_KINDS * sizeof *outcomes);
+    }
+    free(outcomes);
+    return outcome;
+}

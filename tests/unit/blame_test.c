@@ -1,0 +1,328 @@
+/* The blame logic on made-up clusters, driven as collmark-diagnose drives it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/diagnose/cluster.h"
+#include "report/blame/retests.h"
+#include "tests/unit/unit.h"
+
+enum { MOST_HOSTS = 70 };
+
+/* A speed of 0 stands for 1. */
+struct fabric {
+    int hosts, rails;
+    double sending[MOST_HOSTS], receiving[MOST_HOSTS];
+    double link[MOST_HOSTS][MOST_HOSTS];
+    double rail[8];
+    int faulty_rail; /* the speeds of hosts hold on this rail alone; -1 for all */
+    bool garbles[MOST_HOSTS], mishears[MOST_HOSTS];
+    double noise;     /* each try loses up to this much */
+    double congested; /* the chance that a surveyed pair runs at half speed */
+    unsigned seed;
+
+    struct pair *pairs;
+    size_t count;
+    struct diagnosis diagnosis;
+};
+
+static struct fabric fabric;
+
+static void build(int hosts) {
+    free(fabric.pairs);
+    diagnosis_free(&fabric.diagnosis);
+    memset(&fabric, 0, sizeof fabric);
+    fabric.hosts = hosts;
+    fabric.rails = 1;
+    fabric.faulty_rail = -1;
+}
+
+static void slow_host(int host, double speed) {
+    fabric.sending[host] = fabric.receiving[host] = speed;
+}
+
+static double chance(void) {
+    return rand_r(&fabric.seed) / (RAND_MAX + 1.0);
+}
+
+static double or_full(double speed) {
+    return speed > 0 ? speed : 1;
+}
+
+static struct pair *measure(int from, int to, int rail, enum pair_stage stage) {
+    double speed = fmin(or_full(fabric.link[from][to]), or_full(fabric.rail[rail]));
+    if (fabric.faulty_rail < 0 || fabric.faulty_rail == rail)
+        speed = fmin(speed, fmin(or_full(fabric.sending[from]), or_full(fabric.receiving[to])));
+    speed *= 1 - fabric.noise * chance();
+    speed /= stage == STAGE_SURVEY && chance() < fabric.congested ? 2 : 1;
+    fabric.pairs = grow_array(fabric.pairs, fabric.count, sizeof *fabric.pairs);
+    struct pair *pair = &fabric.pairs[fabric.count++];
+    record_clear(&pair_format, pair);
+    pair->run_id = intern("20260101T000000Z-1");
+    pair->test = intern(TEST_SEND);
+    pair->stage = stage_names[stage];
+    pair->from_host = intern_format("n%d", from);
+    pair->to_host = intern_format("n%d", to);
+    pair->from_rank = from * fabric.rails + rail;
+    pair->to_rank = to * fabric.rails + rail;
+    pair->rail = rail;
+    pair->ranks = 2;
+    pair->busbw_GBps = 50 * speed;
+    pair->wrong = fabric.garbles[from] || fabric.mishears[to];
+    pair->status = pair->wrong ? RESULT_WRONG : RESULT_OK;
+    return pair;
+}
+
+static void meet(int a, int b, enum pair_stage stage) {
+    for (int rail = 0; rail < fabric.rails; rail++) {
+        measure(a, b, rail, stage);
+        measure(b, a, rail, stage);
+    }
+}
+
+static struct evidence evidence(void) {
+    return (struct evidence){fabric.pairs, fabric.count, NULL, 0, DEFAULT_MARGIN_PERCENT};
+}
+
+static void survey(size_t rounds) {
+    size_t hosts = (size_t)fabric.hosts;
+    for (size_t round = 0; round < rounds && round < tournament_rounds(hosts); round++)
+        for (size_t host = 0; host < hosts; host++)
+            if (host < tournament_partner(hosts, round, host))
+                meet((int)host, (int)tournament_partner(hosts, round, host), STAGE_SURVEY);
+}
+
+static void retest(void) {
+    for (int pass = 0;; pass++) {
+        struct evidence so_far = evidence();
+        struct retests retests = retests_due(&so_far);
+        for (size_t i = 0; i < retests.count; i++)
+            meet((int)retests.items[i].like.from_rank / fabric.rails,
+                 (int)retests.items[i].like.to_rank / fabric.rails, retests.items[i].stage);
+        free(retests.items);
+        if (!retests.count)
+            return;
+        EXPECT(pass < 20, "the retests do not end");
+    }
+}
+
+/* The findings, each as its kind and its figures up to the first that is a measure. */
+static const char *judge(void) {
+    struct evidence all = evidence();
+    struct text text = {0};
+    diagnosis_free(&fabric.diagnosis);
+    fabric.diagnosis = diagnose(&all);
+    for (size_t i = 0; i < fabric.diagnosis.finding_count; i++) {
+        const struct finding *finding = &fabric.diagnosis.findings[i];
+        text_add_item(&text, "; ", "%s", finding->kind);
+        char *rest = NULL, figures[sizeof finding->figures];
+        memcpy(figures, finding->figures, sizeof figures);
+        for (char *word = strtok_r(figures, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+            if (strstr(word, "host=") || strstr(word, "rank=") || strstr(word, "rail=") ||
+                strstr(word, "role=") || strstr(word, "pattern=") ||
+                (strstr(word, "direction=") && !strstr(word, "both")))
+                text_add(&text, " %s", word);
+    }
+    return text_finish(&text);
+}
+
+static const char *verdict(void) {
+    survey(SIZE_MAX);
+    retest();
+    return judge();
+}
+
+static bool was_remarked(const char *words) {
+    for (size_t i = 0; i < fabric.diagnosis.remark_count; i++)
+        if (strstr(fabric.diagnosis.remarks[i], words))
+            return true;
+    return false;
+}
+
+TEST(a_tournament_has_every_pair_once) {
+    for (size_t players = 2; players <= 33; players++) {
+        int met[33][33] = {{0}};
+        for (size_t round = 0; round < tournament_rounds(players); round++) {
+            for (size_t player = 0; player < players; player++) {
+                size_t partner = tournament_partner(players, round, player);
+                assert_int_equal(tournament_partner(players, round, partner), player);
+                met[player][partner]++;
+            }
+        }
+        for (size_t i = 0; i < players * players; i++)
+            assert_int_equal(met[i / players][i % players],
+                             i / players != i % players || players % 2);
+    }
+}
+
+TEST(a_slow_host_is_named_among_any_number) {
+    for (int hosts = 3; hosts <= 17; hosts++) {
+        build(hosts);
+        slow_host(hosts / 2, 0.5);
+        assert_string_equal(verdict(), intern_format("slow_host host=n%d", hosts / 2));
+        assert_int_equal(fabric.diagnosis.outcome, COLLMARK_TOO_SLOW);
+        assert_int_equal(fabric.diagnosis.bad_host_count, 1);
+    }
+    assert_string_equal(fabric.diagnosis.findings[0].message,
+                        "n8 is slow: 0.50 of its peers' bandwidth with each of 16 partners.");
+}
+
+TEST(a_slow_link_accuses_neither_end) {
+    for (int hosts = 3; hosts <= 9; hosts++) {
+        build(hosts);
+        fabric.link[0][2] = fabric.link[2][0] = 0.5;
+        assert_string_equal(verdict(), "slow_link from_host=n0 to_host=n2");
+        assert_int_equal(fabric.diagnosis.bad_host_count, 0);
+    }
+    build(5);
+    fabric.link[0][1] = fabric.link[0][2] = fabric.link[0][3] = 0.5;
+    assert_null(strstr(verdict(), "slow_host"));
+}
+
+TEST(one_direction_is_told_from_the_other) {
+    build(6);
+    fabric.sending[1] = fabric.receiving[4] = fabric.link[3][2] = 0.6;
+    assert_string_equal(verdict(),
+                        "slow_host host=n1 direction=send; slow_host host=n4 direction=receive; "
+                        "slow_link from_host=n3 to_host=n2 direction=one");
+}
+
+TEST(several_faults_show_through_noise_and_congestion) {
+    for (unsigned seed = 0; seed < 200; seed++) {
+        build(9);
+        fabric.seed = seed;
+        fabric.noise = 0.12;
+        fabric.congested = 0.1;
+        slow_host(2, 0.75);
+        slow_host(3, 0.5);
+        slow_host(7, 0.3);
+        fabric.link[0][5] = fabric.link[5][0] = 0.5;
+        assert_string_equal(verdict(), "slow_host host=n2; slow_host host=n3; slow_host host=n7; "
+                                       "slow_link from_host=n0 to_host=n5");
+    }
+}
+
+TEST(noise_and_congestion_accuse_nobody) {
+    for (unsigned seed = 0; seed < 300; seed++) {
+        build(3 + (int)seed % 14);
+        fabric.seed = seed;
+        fabric.noise = 0.12;
+        fabric.congested = 0.2;
+        assert_string_equal(verdict(), "");
+        assert_int_equal(fabric.diagnosis.outcome, COLLMARK_OK);
+    }
+}
+
+TEST(a_bad_rail_is_named_with_its_rank) {
+    build(4);
+    fabric.rails = 4;
+    fabric.faulty_rail = 3;
+    slow_host(1, 0.5);
+    assert_string_equal(verdict(), "slow_host host=n1 rank=7 rail=3");
+
+    for (int hosts = 2; hosts <= 5; hosts += 3) {
+        build(hosts);
+        fabric.rails = 4;
+        fabric.rail[2] = 0.5;
+        assert_string_equal(verdict(), "slow_link pattern=rail rail=2");
+    }
+}
+
+TEST(a_few_rounds_find_the_host_and_say_what_they_left_out) {
+    build(MOST_HOSTS);
+    slow_host(41, 0.7);
+    survey(7);
+    retest();
+    assert_string_equal(judge(), "slow_host host=n41");
+    assert_true(was_remarked("Not covered: 2170 of the 2415 pairs"));
+}
+
+TEST(corruption_is_laid_on_the_sender_or_the_receiver) {
+    build(7);
+    fabric.garbles[2] = fabric.mishears[5] = true;
+    assert_string_equal(verdict(),
+                        "corrupt_host host=n2 role=sender; corrupt_host host=n5 role=receiver");
+    assert_int_equal(fabric.diagnosis.outcome, COLLMARK_WRONG_DATA);
+}
+
+TEST(wrong_data_fails_even_if_nobody_can_be_named) {
+    build(2);
+    fabric.garbles[1] = true;
+    assert_string_equal(verdict(), "wrong_value from_host=n1 to_host=n0");
+    assert_non_null(strstr(fabric.diagnosis.findings[0].message, "cannot be told which"));
+
+    build(5);
+    survey(SIZE_MAX);
+    fabric.pairs[3].wrong = 1;
+    retest();
+    assert_null(strstr(judge(), "corrupt_host"));
+    assert_int_equal(fabric.diagnosis.outcome, COLLMARK_WRONG_DATA);
+
+    build(5); /* a library that is wrong everywhere */
+    memset(fabric.garbles, true, sizeof fabric.garbles);
+    assert_null(strstr(verdict(), "corrupt_host"));
+    assert_int_equal(fabric.diagnosis.outcome, COLLMARK_WRONG_DATA);
+}
+
+TEST(a_suspect_that_was_not_retested_is_no_culprit) {
+    build(6);
+    slow_host(4, 0.5);
+    survey(SIZE_MAX);
+    assert_string_equal(judge(), "slow_host suspect_host=n4");
+    assert_int_equal(fabric.diagnosis.bad_host_count, 0);
+}
+
+TEST(only_the_latest_run_counts) {
+    for (int mended = 0; mended < 2; mended++) {
+        build(5);
+        slow_host(1, mended ? 0.5 : 1);
+        survey(SIZE_MAX);
+        for (size_t i = 0; i < fabric.count; i++)
+            fabric.pairs[i].run_id = intern("20251231T000000Z-f");
+        slow_host(1, mended ? 1 : 0.5);
+        assert_string_equal(verdict(), mended ? "" : "slow_host host=n1");
+        assert_true(was_remarked("20 measurement(s) are left out"));
+    }
+}
+
+TEST(the_topology_explains_a_suspect) {
+    build(3);
+    fabric.rails = 2;
+    slow_host(2, 0.5);
+    verdict();
+    struct rank_record ranks[6];
+    for (int rank = 0; rank < 6; rank++) {
+        record_clear(&rank_format, &ranks[rank]);
+        ranks[rank].rank = rank;
+        ranks[rank].host = intern_format("n%d", rank / 2);
+        ranks[rank].gpu_index = ranks[rank].local_rank = rank % 2;
+        ranks[rank].pcie_width = rank == 5 ? 8 : 16;
+    }
+    struct diagnosis diagnosis =
+        diagnose(&(struct evidence){fabric.pairs, fabric.count, ranks, 6, DEFAULT_MARGIN_PERCENT});
+    assert_string_equal(diagnosis.findings[0].message,
+                        "n2 is slow: 0.50 of its peers' bandwidth with each of 2 partners. Its GPU "
+                        "1 runs at PCIe x8; the others at x16.");
+    diagnosis_free(&diagnosis);
+}
+
+TEST(no_evidence_is_no_pass) {
+    build(4);
+    assert_string_equal(judge(), "");
+    assert_int_equal(fabric.diagnosis.outcome, COLLMARK_UNSUPPORTED);
+}
+
+RUN_TESTS(cmocka_unit_test(a_tournament_has_every_pair_once),
+          cmocka_unit_test(a_slow_host_is_named_among_any_number),
+          cmocka_unit_test(a_slow_link_accuses_neither_end),
+          cmocka_unit_test(one_direction_is_told_from_the_other),
+          cmocka_unit_test(several_faults_show_through_noise_and_congestion),
+          cmocka_unit_test(noise_and_congestion_accuse_nobody),
+          cmocka_unit_test(a_bad_rail_is_named_with_its_rank),
+          cmocka_unit_test(a_few_rounds_find_the_host_and_say_what_they_left_out),
+          cmocka_unit_test(corruption_is_laid_on_the_sender_or_the_receiver),
+          cmocka_unit_test(wrong_data_fails_even_if_nobody_can_be_named),
+          cmocka_unit_test(a_suspect_that_was_not_retested_is_no_culprit),
+          cmocka_unit_test(only_the_latest_run_counts),
+          cmocka_unit_test(the_topology_explains_a_suspect),
+          cmocka_unit_test(no_evidence_is_no_pass))
