@@ -10,6 +10,10 @@
 
 /* Small messages share a pool of this size, so that a batch holds many. */
 static const size_t host_pool_bytes = (size_t)64 << 20;
+/* Slots that stay within a core's own cache, as an unchecked run's one buffer does. */
+static const size_t cached_slot_bytes = (size_t)128 << 10;
+/* Fewer would leave a pipeline too short, and would cut a default run in two. */
+static const size_t least_pipelined_batch = 32;
 /* NCCL connects lazily, and takes memory when it does. */
 static const size_t most_gpu_reserve = (size_t)4 << 30;
 static const size_t zeroing_step = (size_t)256 << 20;
@@ -154,6 +158,18 @@ status pool_plan_for(struct engine *engine, const struct demand *demand) {
     return COLLMARK_OK;
 }
 
+/* A long batch is fetched from memory on the clock, so host batches are kept short. That costs
+ * isolated operations nothing, but a pipeline over a network needs its length more. */
+static uint64_t most_warm_slots(const struct engine *engine, const struct trial *trial) {
+    const struct method *method = trial->method;
+    bool pipelined = method->timing == TIMING_PIPELINED;
+    if (!method->checks || has_own_memory(engine) || (pipelined && engine->spans_hosts))
+        return UINT64_MAX;
+    double slot_bytes = bytes_for(&trial->demand, 1) - bytes_for(&trial->demand, 0);
+    return larger((uint64_t)((double)cached_slot_bytes / slot_bytes),
+                  (pipelined ? least_pipelined_batch : 1) * (uint64_t)method->aggregate);
+}
+
 size_t pool_slots(const struct engine *engine, const struct trial *trial) {
     const struct method *method = trial->method;
     uint64_t slots =
@@ -163,6 +179,7 @@ size_t pool_slots(const struct engine *engine, const struct trial *trial) {
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (trial->demand.stride[side])
             slots = smaller(slots, engine->plan.usable[side] / trial->demand.stride[side]);
+    slots = smaller(slots, most_warm_slots(engine, trial));
     return slots - slots % slot_multiple(trial);
 }
 

@@ -69,9 +69,13 @@ static status submit_plainly(struct lane *lane, int count) {
     return COLLMARK_OK;
 }
 
+static bool is_plain(const struct lane *lane, const struct stretch *batch) {
+    return lane->seat_count == 1 && batch->aggregate == 1 && !lane->overlapping;
+}
+
 status lane_submit_batch(struct lane *lane, const struct stretch *batch) {
     bool tracked = lane->work_capacity > 0 && !batch->graph_launches;
-    if (lane->seat_count == 1 && batch->aggregate == 1 && !tracked && !lane->overlapping)
+    if (is_plain(lane, batch) && !tracked)
         return submit_plainly(lane, batch->iterations);
     for (int i = 0; i < batch->iterations; i++)
         TRY(submit_group(lane, batch->aggregate, tracked));
@@ -142,7 +146,40 @@ static status time_each_iteration(struct lane *lane, const struct stretch *batch
     return COLLMARK_OK;
 }
 
+/* The usual isolated case. Even the clock's readings are converted only after it has stopped. */
+static status time_each_plainly(struct lane *lane, const struct stretch *batch,
+                                struct clocked *clocked) {
+    const struct collmark_backend *const backend = lane->endpoint.backend;
+    const struct collmark_operation *const first = lane->seats[0].operations;
+    const struct collmark_operation *const end = first + lane->trial->slots;
+    const struct collmark_operation *next = first + lane->slot;
+    void *const context = lane->endpoint.context;
+    double *const samples_end = batch->samples + batch->iterations;
+    for (double *sample = batch->samples;; lane_barrier(lane)) {
+        struct timespec start, stop;
+        if (next == end)
+            next = first;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        TRY(backend->submit(context, next++, NULL));
+        if (backend->sync)
+            TRY(backend->sync(context, lane->first_seat));
+        clock_gettime(CLOCK_MONOTONIC, &stop);
+        *sample = 1e-9 * (double)((int64_t)(stop.tv_sec - start.tv_sec) * 1000000000 +
+                                  (stop.tv_nsec - start.tv_nsec));
+        clocked->seconds += *sample;
+        note_progress();
+        if (++sample == samples_end)
+            break;
+    }
+    lane->slot = (size_t)(next - first);
+    clocked->enqueue_seconds = clocked->seconds;
+    return COLLMARK_OK;
+}
+
 status lane_time_batch(struct lane *lane, const struct stretch *batch, struct clocked *clocked) {
+    if (batch->isolated && batch->samples && is_plain(lane, batch) &&
+        batch->blocking == BLOCK_NEVER && !batch->compute_steps)
+        return time_each_plainly(lane, batch, clocked);
     if (batch->isolated || batch->blocking != BLOCK_NEVER || (batch->samples && !lane->events))
         return time_each_iteration(lane, batch, clocked);
     double start = clock_seconds();
