@@ -1,32 +1,46 @@
-/* Times the fill and check passes against memcpy, on one core. Usage: passes [all]
+/* Times the fill and check passes against memcpy, on one core. Usage: passes [all | TYPE]
  *
  * A pass covers an operation's input and output, 64 MiB each; memcpy copies as many bytes. The
- * sides run in turn, and the figure is the median of the paired ratios. */
+ * sides run in turn on the thread's CPU clock, and the figure is the median of the paired ratios.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-#include "core/clock.h"
 #include "core/status.h"
 #include "report/statistics.h"
 #include "verify/host.h"
 #include "verify/recipe.h"
 
-enum { BYTES = 64 << 20, ROUNDS = 15, RANKS = 2 };
+enum { BYTES = 64 << 20, ROUNDS = 7, FEW_RANKS = 2, MANY_RANKS = 4096 };
+
+struct speeds {
+    double fill, check;
+};
 
 static uint8_t *input, *output;
+static double copy_seconds;
+static int copies, figures, figures_met;
+
+static double cpu_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 static double time_memcpy(void) {
-    double start = clock_seconds();
+    double start = cpu_seconds();
     memcpy(output, input, BYTES);
     __asm__ volatile("" ::: "memory");
     memcpy(input, output, BYTES);
-    return clock_seconds() - start;
+    double seconds = cpu_seconds() - start;
+    copy_seconds += seconds;
+    copies += 2;
+    return seconds;
 }
 
-static bool measure(enum instruction_set set, enum collmark_type type,
-                    enum collmark_reduction reduction) {
-    bool moved = reduction == COLLMARK_NO_REDUCTION;
+static struct speeds measure(enum instruction_set set, struct recipe recipe, bool moved) {
     struct region regions[] = {
         {.address = (uintptr_t)input,
          .bytes = BYTES,
@@ -36,30 +50,60 @@ static bool measure(enum instruction_set set, enum collmark_type type,
          .content = moved ? CONTENT_NOISE : CONTENT_RESULT},
     };
     struct tally tally = {0};
-    struct pass pass = {.recipe = recipe_for(type, reduction, RANKS),
+    struct pass pass = {.recipe = recipe,
                         .slots = 1,
                         .tiles_per_slot = number_tiles(regions, 2),
                         .region_count = 2,
                         .regions = regions,
                         .tally = &tally};
-    double copies[ROUNDS], fills[ROUNDS], checks[ROUNDS];
+    double fills[ROUNDS], checks[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         pass.first_operation++;
-        copies[round] = time_memcpy();
-        double start = clock_seconds();
+        double copy = time_memcpy();
+        double start = cpu_seconds();
         host_fill(set, &pass);
-        double filled = clock_seconds();
+        double filled = cpu_seconds();
         host_check(set, &pass);
-        checks[round] = copies[round] / (clock_seconds() - filled);
-        fills[round] = copies[round] / (filled - start);
+        checks[round] = copy / (cpu_seconds() - filled);
+        fills[round] = copy / (filled - start);
     }
-    printf("%-9s %-9s %-7s %8.1f %8.2f %8.2f\n", instruction_set_name(set), type_names[type],
-           reduction_name(reduction), 2e-9 * BYTES / summarise(copies, ROUNDS).p50,
-           summarise(fills, ROUNDS).p50, summarise(checks, ROUNDS).p50);
-    return tally.wrong[DAMAGE_WRONG_VALUE] == 0 && tally.tiles == ROUNDS * pass.tiles_per_slot;
+    if (tally.wrong[DAMAGE_WRONG_VALUE] || tally.tiles != ROUNDS * pass.tiles_per_slot) {
+        fputs("\npasses: the check does not accept the fill\n", stderr);
+        exit(COLLMARK_WRONG_DATA);
+    }
+    return (struct speeds){summarise(fills, ROUNDS).median, summarise(checks, ROUNDS).median};
+}
+
+static double target_for(enum collmark_type type, enum collmark_reduction reduction) {
+    bool common =
+        reduction == COLLMARK_SUM || reduction == COLLMARK_MIN || reduction == COLLMARK_MAX;
+    return reduction == COLLMARK_NO_REDUCTION || (common && type_size(type) >= 4) ? 1 : 0.5;
+}
+
+static void print_row(enum instruction_set set, enum collmark_type type,
+                      enum collmark_reduction reduction) {
+    static const int rank_counts[] = {FEW_RANKS, MANY_RANKS};
+    double target = target_for(type, reduction);
+    bool met = true;
+    printf("  %-9s %-9s %-7s", instruction_set_name(set), type_names[type],
+           reduction_name(reduction));
+    for (size_t i = 0; i < COUNT_OF(rank_counts); i++) {
+        if (recipe_obstacle(type, reduction, rank_counts[i])) {
+            printf(" %8s %6s", "-", "-");
+            continue;
+        }
+        struct speeds speeds = measure(set, recipe_for(type, reduction, rank_counts[i]),
+                                       reduction == COLLMARK_NO_REDUCTION);
+        printf(" %8.2f %6.2f", speeds.fill, speeds.check);
+        met &= speeds.fill >= target && speeds.check >= target;
+    }
+    printf(" %8.1f %s\n", target, met ? "met" : "MISSED");
+    figures += set == best_instruction_set();
+    figures_met += set == best_instruction_set() && met;
 }
 
 int main(int argc, char **argv) {
+    const char *asked = argc > 1 ? argv[1] : "";
     input = aligned_alloc(4096, BYTES);
     output = aligned_alloc(4096, BYTES);
     if (!input || !output)
@@ -67,17 +111,26 @@ int main(int argc, char **argv) {
     memset(input, 1, BYTES);
     memset(output, 2, BYTES);
 
-    puts("Fill and check speed as a multiple of memcpy's (64 MiB buffers, one core)");
-    printf("%-9s %-9s %-7s %8s %8s %8s\n", "code", "type", "redop", "GB/s", "fill", "check");
+    printf("Fill and check speed over memcpy's, on one core with 64 MiB buffers, in %d pairs\n",
+           ROUNDS);
+    printf("  %-27s %9d ranks %9d ranks\n", "", FEW_RANKS, MANY_RANKS);
+    printf("  %-9s %-9s %-7s %8s %6s %8s %6s %8s\n", "code", "type", "redop", "fill", "check",
+           "fill", "check", "target");
     enum instruction_set best = best_instruction_set();
-    bool right = true;
     for (enum instruction_set set = 0; set <= best; set++)
-        right &= measure(set, COLLMARK_FLOAT, COLLMARK_SUM);
-    right &= measure(best, COLLMARK_FLOAT, COLLMARK_NO_REDUCTION);
-    if (argc > 1 && strcmp(argv[1], "all") == 0)
-        for (enum collmark_type type = 0; type < (enum collmark_type)COMMON_TYPE_COUNT; type++)
-            for (enum collmark_reduction reduction = 0; reduction <= COLLMARK_BXOR; reduction++)
-                if (reduction_applies(reduction, type))
-                    right &= measure(best, type, reduction);
-    return !right;
+        print_row(set, COLLMARK_FLOAT, COLLMARK_SUM);
+    print_row(best, COLLMARK_FLOAT, COLLMARK_NO_REDUCTION);
+    /* long and ulong have the data of other types. */
+    for (enum collmark_type type = 0; type < COLLMARK_LONG; type++) {
+        if (strcmp(asked, "all") != 0 && strcmp(asked, type_names[type]) != 0)
+            continue;
+        for (enum collmark_reduction reduction = 0; reduction <= COLLMARK_BXOR; reduction++)
+            if (reduction_applies(reduction, type) &&
+                (type != COLLMARK_FLOAT || reduction != COLLMARK_SUM))
+                print_row(best, type, reduction);
+    }
+    printf(
+        "  %s, the code that this machine runs, meets %d of %d targets; memcpy ran at %.1f GB/s\n",
+        instruction_set_name(best), figures_met, figures, 1e-9 * BYTES * copies / copy_seconds);
+    return 0;
 }

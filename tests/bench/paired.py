@@ -1,0 +1,25 @@
+"""Usage: paired.py LABEL SIDE /|- SIDE [LEAST MOST], with "ROUND SIDE VALUE" lines as input."""
+import math
+import statistics
+import sys
+
+label, ours, operator, theirs, *target = sys.argv[1:]
+values = {}
+for line in sys.stdin:
+    _, side, value = line.split()
+    values.setdefault(side, []).append(float(value))
+pairs = sorted(a / b if operator == "/" else a - b for a, b in zip(values[ours], values[theirs]))
+
+# Order statistics give the median's 95% interval; below 9 pairs it is the whole range.
+count, skipped = len(pairs), 0
+while sum(math.comb(count, i) for i in range(skipped + 2)) <= 0.025 * 2**count:
+    skipped += 1
+figure = statistics.median(pairs)
+sides = " ".join(f"{statistics.median(values[side]):9.5g}" for side in (ours, theirs))
+line = f"  {label:20} {f'{ours} {operator} {theirs}':42} {sides} {figure:6.2f}"
+line += f" ({pairs[skipped]:.2f} to {pairs[-1 - skipped]:.2f}, {count} pairs)"
+if target:
+    least, most = map(float, target)
+    line += f"  target {f'{least:g} to' if least > 0 else 'at most'} {most:g}:"
+    line += " met" if least <= figure <= most else " MISSED"
+print(line)

@@ -1,0 +1,7 @@
+"""Usage: peak.py COMMAND... Runs it quietly, and prints its peak resident memory in MiB."""
+import resource
+import subprocess
+import sys
+
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, close_fds=False, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
