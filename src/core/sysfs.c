@@ -104,3 +104,18 @@ struct pcie_link sysfs_pcie_link(const char *device_folder) {
     return (struct pcie_link){read_width(device_folder, "current_link_width"),
                               read_width(device_folder, "max_link_width"), speed > 0 ? speed : NAN};
 }
+
+static unsigned long read_number(const char *device, const char *name) {
+    return strtoul(sysfs_read(intern_format("bus/pci/devices/%s", device), name), NULL, 16);
+}
+
+/* The class tells GPUs from NVIDIA's switches, bridges and audio functions. */
+bool sysfs_has_nvidia_gpu(void) {
+    const char **devices = sysfs_list("bus/pci/devices");
+    bool found = false;
+    for (const char **device = devices; *device && !found; device++)
+        found = read_number(*device, "vendor") == NVIDIA_VENDOR &&
+                read_number(*device, "class") >> 16 == DISPLAY_CLASS;
+    free(devices);
+    return found;
+}

@@ -22,6 +22,11 @@ const char **sysfs_list(const char *folder);
 /* With mlx5_2 before mlx5_10. */
 void sort_naturally(const char **names, size_t count);
 
+enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
+
+/* On the PCI bus, whether it works or not. */
+bool sysfs_has_nvidia_gpu(void);
+
 /* -1 or NAN where unknown. */
 struct pcie_link {
     int width, max_width;

@@ -19,8 +19,11 @@ static hwloc_obj_t object_of(const struct machine *machine, struct attachment de
 
 const char *machine_numa_of(const struct machine *machine, struct attachment device) {
     hwloc_obj_t object = object_of(machine, device);
-    return object ? list_of(hwloc_get_non_io_ancestor_obj(machine->topology, object)->nodeset)
-                  : NULL;
+    if (object)
+        return list_of(hwloc_get_non_io_ancestor_obj(machine->topology, object)->nodeset);
+    bool no_choice = machine && device.nic &&
+                     hwloc_get_nbobjs_by_type(machine->topology, HWLOC_OBJ_NUMANODE) == 1;
+    return no_choice ? list_of(hwloc_topology_get_topology_nodeset(machine->topology)) : NULL;
 }
 
 static bool is_below(hwloc_obj_t object, hwloc_obj_t ancestor) {

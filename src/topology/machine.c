@@ -8,8 +8,7 @@
 #include "core/simulation.h"
 #include "topology/machine_state.h"
 
-enum { NVIDIA_VENDOR = 0x10de, AMAZON_VENDOR = 0x1d0f };
-enum { DISPLAY_CLASS = 0x03, INFINIBAND_CLASS = 0x0207 };
+enum { AMAZON_VENDOR = 0x1d0f, INFINIBAND_CLASS = 0x0207 };
 
 static const char *info_of(hwloc_obj_t object, const char *name) {
     const char *value = object ? hwloc_obj_get_info_by_name(object, name) : NULL;
@@ -55,6 +54,13 @@ static void find_nics(struct machine *machine) {
             nic_read_details(&nics[i]);
 }
 
+/* hwloc reads each device's configuration, which takes milliseconds in a virtual machine. With no
+ * GPU and one NUMA node, every NIC is as near as any other. */
+static bool needs_pci_tree(void) {
+    return getenv("HWLOC_XMLFILE") || getenv("HWLOC_FSROOT") || sysfs_is_recorded() ||
+           strcmp(sysfs_read("devices/system/node", "online"), "0") != 0 || sysfs_has_nvidia_gpu();
+}
+
 /* This process's cgroup may be narrower than its host's ranks, so nothing is left out for it. */
 static struct machine *load(const struct text *xml) {
     /* These start GPU runtimes, dial an X server or visit every CPU, and tell nothing more. */
@@ -68,7 +74,8 @@ static struct machine *load(const struct text *xml) {
                                       slow_components[i]);
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    if (xml || needs_pci_tree())
+        hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if ((xml && hwloc_topology_set_xmlbuffer(topology, xml->bytes, (int)xml->length + 1) != 0) ||
         hwloc_topology_load(topology) != 0) {
         hwloc_topology_destroy(topology);

@@ -4,28 +4,11 @@
 
 #include <dlfcn.h>
 #include <glob.h>
-#include <stdlib.h>
+#include <stddef.h>
 
 #include "core/sysfs.h"
-#include "core/text.h"
 
-enum { NVIDIA_VENDOR = 0x10de, DISPLAY_CLASS = 0x03 };
 enum { DRIVER_READY = 0, DRIVER_IS_STUB = 34, DRIVER_HAS_NO_DEVICE = 100 }; /* from cuInit */
-
-static unsigned long read_number(const char *device, const char *name) {
-    return strtoul(sysfs_read(intern_format("bus/pci/devices/%s", device), name), NULL, 16);
-}
-
-/* The class tells GPUs from NVIDIA's switches, bridges and audio functions. */
-static bool in_pci_tree(void) {
-    const char **devices = sysfs_list("bus/pci/devices");
-    bool found = false;
-    for (const char **device = devices; *device && !found; device++)
-        found = read_number(*device, "vendor") == NVIDIA_VENDOR &&
-                read_number(*device, "class") >> 16 == DISPLAY_CLASS;
-    free(devices);
-    return found;
-}
 
 static bool has_device_node(void) {
     glob_t nodes = {0};
@@ -51,5 +34,5 @@ static bool known_to_driver(void) {
 }
 
 bool nvidia_gpu_present(void) {
-    return has_device_node() || in_pci_tree() || known_to_driver();
+    return has_device_node() || sysfs_has_nvidia_gpu() || known_to_driver();
 }
