@@ -97,6 +97,9 @@ verdicts() {
         expect_verdict "$code" "$verdict"
         expect_line "2 KiB .*: $kind, was ok"
     done
+    sweep untimed.csv 100 :unchecked
+    run report compare old.csv untimed.csv
+    expect_verdict 8 INCOMPLETE
     run report compare wrong.csv wrong.csv
     expect_status 7
     run report compare wrong.csv old.csv
@@ -116,9 +119,9 @@ verdicts() {
 }
 
 @test "compare: no matching row is an error that names the difference" {
-    sweep old.csv 100
+    curve old.csv 0:1 1024:100
     sweep ranks.csv ranks=8 100
-    curve sizes.csv 8:100
+    curve sizes.csv 0:1 8:100
     curve empty.csv
     run report compare old.csv ranks.csv --allow-missing
     expect_error 6 "ranks is '4' in OLD and '8' in NEW"

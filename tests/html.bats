@@ -74,7 +74,7 @@ expect_facts() {
     iconv -f utf-8 -t utf-8 page.html >/dev/null
     expect_equal "$(grep -o 'class="cell' page.html | wc -l)" 2
     view page.html light
-    expect_output '</title><script>x</script>' 'node0, <img src=x onerror=alert(1)>&lt;' \
+    expect_output '</title><script>x</script>' '<img src=x onerror=alert(1)>&lt;, node0' \
         '<script>alert(1)</script> "q" a|b *c* [l](http://x) &amp;'
 }
 

@@ -42,6 +42,15 @@ load views
     expect_equal "$(grep '77.00 us' <<<"$output" | grep 'place' | sort | uniq -d)" ''
 }
 
+@test "summary: runs that do not tell their collective or ranks are kept apart" {
+    for unknown in collective ranks; do
+        curve $unknown.csv $unknown= run_id=a 8:10
+        curve $unknown.csv $unknown= run_id=b 8:30
+        report summary $unknown.csv --csv sum.csv
+        expect_equal "$(distinct sum.csv run_id,latency_us,peak_busbw_GBps kind=sweep)" 'a 10 |b 30 '
+    done
+}
+
 @test "summary: no row but an ok one is shown as passed, and the exit status is the runs'" {
     for expected in 'wrong 7 FAILED' 'hang 4 FAILED' 'error 3 FAILED' 'slow 8 FAILED' \
         'unchecked 0 PARTLY CHECKED' 'skipped 0 PASSED' 'known 0 PASSED'; do

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 /* Series that differ in these are compared all the same: finding their effect is the point. */
-static const unsigned upgradable = SUBJECT_BIT(backend_version) | SUBJECT_BIT(link);
+static const unsigned upgradable =
+    SUBJECT_BIT(backend_version) | SUBJECT_BIT(link) | SUBJECT_BIT(run_id);
 static const unsigned replaceable = upgradable | SUBJECT_BIT(gpu);
 
 struct side {
@@ -66,12 +67,15 @@ static void add_change(struct changes *changes, struct change change) {
     change.shift =
         change.old && change.new ? log(point_time(change.new) / point_time(change.old)) : NAN;
     change.noise = NAN;
+    if (runs && did_run && change.old->times.count && !change.new->times.count)
+        runs = false;
     change.kind = did_run && runs ? CHANGE_UNTIMED : runs ? CHANGE_ADDED : CHANGE_MISSING;
     if (change.new &&row_failed(tally_outcome(&change.new->tally)))
         change.kind = CHANGE_FAILING;
     else if (!did_run && !runs)
         return;
-    changes->matched += did_run && runs;
+    changes->matched +=
+        did_run && runs && (!isnan(change.shift) || change.new_series->kind == SERIES_VALIDATION);
     changes->items = grow_array(changes->items, changes->count, sizeof change);
     changes->items[changes->count++] = change;
 }

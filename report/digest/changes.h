@@ -8,7 +8,7 @@
 enum change_kind {
     CHANGE_FAILING, /* the new row is wrong, hung, failed or was too slow for a gate */
     CHANGE_SLOWER,
-    CHANGE_MISSING,      /* the old row ran, and the new one is absent, skipped or excused */
+    CHANGE_MISSING, /* the old row ran, and the new one is absent, skipped, excused or untimed */
     CHANGE_MAYBE_SLOWER, /* beyond the tolerance, and yet it may be noise */
     CHANGE_MAYBE_FASTER,
     CHANGE_FASTER,
@@ -41,7 +41,7 @@ struct changes {
     struct change *items;
     size_t count;
     size_t of_kind[CHANGE_KINDS];
-    size_t matched; /* rows that ran on both sides */
+    size_t matched; /* rows that could be compared */
     double tolerance_percent;
 };
 

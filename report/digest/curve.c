@@ -40,7 +40,7 @@ static void find_falls(struct curve *curve, const struct sample *samples, size_t
             *fall = (struct fall){.from = samples[i].size};
         }
         fall->to = samples[i].size;
-        fall->depth_percent = fmax(fall->depth_percent, 100 * depth);
+        fall->depth_percent = fmax(fall->depth_percent, fmin(99, 100 * depth));
         fall->is_cliff = i + 1 == count;
     }
 }

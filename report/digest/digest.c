@@ -112,6 +112,9 @@ static status take_result(void *self, const struct result *result) {
         add_trouble(digest, result, outcome);
 
     struct subject subject = subject_of(result);
+    /* Runs that do not say these may have measured different things. */
+    if (!subject.collective || subject.ranks == UNKNOWN)
+        subject.run_id = digest->run_id;
     struct series *series = series_for(digest, &digest->series, &subject, result);
     digest->measured_rows += add_to_series(digest, series, result, outcome);
     if (series->kind != SERIES_SWEEP)

@@ -12,7 +12,7 @@
     TEXT(op) INTEGER(root) TEXT(timing) TEXT(call) TEXT(layout) TEXT(variant) TEXT(backend) \
     TEXT(backend_version) TEXT(algorithm) INTEGER(group) TEXT(run_id) TEXT(placement)
 
-/* run_id is NULL, except in a series that is one run's share of another. */
+/* run_id is NULL, except in a series that is kept to one run. */
 struct subject {
     SUBJECT_COLUMNS(TEXT_MEMBER, INTEGER_MEMBER)
 };

@@ -17,7 +17,10 @@ static void add_factors(struct document *page) {
         for (size_t alike = i; formula && alike < COLLECTIVE_COUNT; alike++) {
             if (formulas[alike] != formula)
                 continue;
-            text_add_item(&names, ", ", "%s", collectives[alike]->name);
+            text_add_item(&names, ", ", "%s%s", collectives[alike]->name,
+                          collectives[alike]->moved_share
+                              ? " (whose algbw counts only what a rank receives)"
+                              : "");
             formulas[alike] = NULL;
         }
         if (!formula)

@@ -65,7 +65,7 @@ static void add_tiles(struct text *html, const struct contents *contents) {
     if (peak_at)
         add_tile(html, intern_format("%s GB/s", shown_number(peak)), "Peak bus bandwidth", peak_at);
     if (latency_at)
-        add_tile(html, shown_time(latency), "Lowest latency", latency_at);
+        add_tile(html, shown_time(latency), "Best latency, at the smallest size", latency_at);
     if (digest->checked_ops)
         add_tile(html, intern_format("%" PRIu64, digest->checked_ops), "Operations checked",
                  "against their expected results");

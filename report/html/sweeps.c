@@ -11,7 +11,7 @@ enum { MOST_PANELS = 36, MOST_LINES = 2 * COLOURS };
 /* Series that differ only in these are one case, and belong in one panel. */
 static const unsigned rival_columns = SUBJECT_BIT(backend) | SUBJECT_BIT(backend_version) |
                                       SUBJECT_BIT(algorithm) | SUBJECT_BIT(group) |
-                                      SUBJECT_BIT(placement);
+                                      SUBJECT_BIT(run_id) | SUBJECT_BIT(placement);
 
 struct panel {
     struct chart_line lines[MOST_LINES];
@@ -57,10 +57,12 @@ static void part_runs(struct panel *panel, const struct digest *digest) {
     struct panel parted = {0};
     for (size_t at = 0; at < digest->run_series.count; at++) {
         const struct series *run = (const struct series *)digest->run_series.items + at;
-        for (size_t i = 0; i < panel->count; i++)
-            if (differences(run, panel->lines[i].series) == SUBJECT_BIT(run_id) &&
-                !add_line(&parted, run))
+        for (size_t i = 0; i < panel->count; i++) {
+            const struct series *whole = panel->lines[i].series;
+            bool belongs = differences(run, whole) == (whole->key.run_id ? 0 : SUBJECT_BIT(run_id));
+            if (belongs && !add_line(&parted, run))
                 return;
+        }
     }
     if (parted.count > panel->count)
         *panel = parted;

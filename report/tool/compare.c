@@ -117,9 +117,9 @@ static void add_csv(const void *self, struct text *text) {
 
 static status read_side(const struct invocation *invocation, size_t operand,
                         struct digest *digest) {
-    struct input_files files;
-    TRY(inputs_list(&invocation->line.operands[operand], 1, &files));
-    return digest_read(digest, 0, &files, invocation->hints, command_warn);
+    static struct input_files sides[2]; /* lasting, as the invocation's are */
+    TRY(inputs_list(&invocation->line.operands[operand], 1, &sides[operand]));
+    return digest_read(digest, 0, &sides[operand], invocation->hints, command_warn);
 }
 
 static status compare(const struct invocation *invocation, struct compared *all) {

@@ -22,7 +22,8 @@ TEST(medians_are_exact_while_the_bins_suffice_and_close_beyond) {
         assert_true(distribution.bin_count <= MOST_BINS);
         if (count > 3 * (size_t)MOST_BINS && count % 1000)
             continue;
-        double error = distribution_quantile(&distribution, 0.5) / summarise(values, count).median - 1;
+        double error =
+            distribution_quantile(&distribution, 0.5) / summarise(values, count).median - 1;
         EXPECT(fabs(error) < (count <= MOST_BINS ? 1e-12 : 0.02), "off by %g at %zu", error, count);
     }
     distribution_free(&distribution);
