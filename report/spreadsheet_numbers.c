@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define DIGITS "0123456789"
 
@@ -81,6 +82,12 @@ static status make_whole(char *plain, size_t size) {
 
 status plain_number(const char *field, const struct decimal_mark *mark, bool whole, char *plain,
                     size_t size) {
+    /* How R, pandas and spreadsheets spell a missing value. */
+    static const char *const missing[] = {"NA", "N/A", "#N/A", "NaN"};
+    *plain = '\0';
+    for (size_t i = 0; i < COUNT_OF(missing); i++)
+        if (strcasecmp(field, missing[i]) == 0)
+            return COLLMARK_OK;
     bool with_point = rewrite(field, '.', plain, size);
     bool with_comma = rewrite(field, ',', plain, size);
     if (!with_point && !with_comma)

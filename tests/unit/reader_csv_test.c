@@ -268,6 +268,16 @@ TEST(windows_1252_and_joined_files_are_read) {
     free(back.rows);
 }
 
+TEST(numbers_as_pandas_and_r_save_them_are_read) {
+    static const char file[] =
+        "\"\"," HEADER ",ranks,root\n\"1\",scan,8589934592.0,1e-04,ok,4.0,NA\n";
+    struct read_back back = read_bytes(file, strlen(file));
+    assert_true(back.outcome == COLLMARK_OK && back.count == 1);
+    assert_true(back.rows[0].size_bytes == 8589934592 && back.rows[0].time_us == 1e-4 &&
+                back.rows[0].ranks == 4 && back.rows[0].root == UNKNOWN);
+    free(back.rows);
+}
+
 TEST(a_time_is_read_only_where_it_is_unambiguous) {
     static const char *const same[] = {"2026-07-14T21:30:00Z",         "2026-07-14 21:30",
                                        "2026-07-14T23:30:00.25+02:00", "7/14/2026 9:30 PM",
@@ -292,4 +302,5 @@ RUN_TESTS(cmocka_unit_test(the_same_records_come_back_from_any_spreadsheet),
           cmocka_unit_test(what_is_doubtful_is_refused_with_its_line_and_cause),
           cmocka_unit_test(a_decimal_mark_that_changes_far_down_is_refused),
           cmocka_unit_test(windows_1252_and_joined_files_are_read),
+          cmocka_unit_test(numbers_as_pandas_and_r_save_them_are_read),
           cmocka_unit_test(a_time_is_read_only_where_it_is_unambiguous))
