@@ -230,7 +230,8 @@ static status read_fields(struct reader *reader) {
             *(const char **)member = text_of(source, field, length);
         } else if (column->kind == COLUMN_TIME) {
             *(int64_t *)member = timestamp_parse(field);
-        } else if (length && !read_simple_number(field, length, is_real ? decimal : '\0', &value)) {
+        } else if (length &&
+                   !read_simple_number(field, length, (char)(is_real ? decimal : 0), &value)) {
             if (read_other_number(reader, column, field) != COLLMARK_OK)
                 return FAIL(COLLMARK_BAD_USAGE, "%s is '%.40s': %s", column->name, field,
                             status_message());

@@ -78,8 +78,9 @@ static int64_t offset_of_zone(const char *zone) {
     int hours = take_number(&zone, 2);
     take_mark(&zone, ':');
     int minutes = *zone ? take_number(&zone, 2) : 0;
-    return !sign || hours < 0 || minutes < 0 || *zone ? UNKNOWN
-                                                      : sign * (3600 * hours + 60 * minutes);
+    return !sign || hours < 0 || minutes < 0 || *zone
+               ? UNKNOWN
+               : (int64_t)sign * (3600 * hours + 60 * minutes);
 }
 
 /* A date that lost its format is the days since 1899-12-30. These are 2009 to 2099. */

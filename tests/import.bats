@@ -165,7 +165,7 @@ END
 END
     FILE=out.ranks.csv expect_rows rank,host,settings <<<$'0 oak1 NCCL_ALGO=Ring\n4 oak2 NCCL_ALGO=Ring'
     run ! grep hunter2 out.csv out.ranks.csv
-    sed 's/:inf/:0/' "$LOGS/nccl.json" | python3 -m json.tool >indented.json
+    sed 's/:inf/:Infinity/; s/:5.000000/:"5"/; s/:1048576,/:1048576.0,/g' "$LOGS/nccl.json" | python3 -m json.tool >indented.json
     { head -c 1100 "$LOGS/nccl.json" && cat "$LOGS/nccl.json"; } >joined.json
     import indented.json joined.json
     expect_equal "$(rows out.csv status | paste -sd ' ')" \

@@ -59,6 +59,7 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.' && fnmatch("*.[0-9]*" DRAFT_SUFFIX, entry->d_name, 0) != 0;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the length of a path bounds the depth
 static status add_folder(struct listing *listing, const char *path, const struct stat *folder) {
     if (met_before(listing, folder))
         return COLLMARK_OK;

@@ -34,19 +34,24 @@ static bool text_is(const json_t *object, const char *key, const char *wanted) {
     return text && strcmp(text, wanted) == 0;
 }
 
-/* The root is a string. */
-static int64_t integer_in(const json_t *object, const char *key) {
-    const json_t *value = json_object_get(object, key);
-    const char *text = text_in(object, key);
-    int64_t integer = json_is_integer(value) ? json_integer_value(value) : UNKNOWN;
-    if (text)
-        word_as_integer(text, &integer);
-    return integer >= -1 && integer < INT64_C(1) << 60 ? integer : UNKNOWN;
-}
-
+/* Also from a string, as the root is. */
 static double real_in(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    if (json_is_number(value))
+        return json_number_value(value);
+    double real;
+    const char *text = json_string_value(value);
+    return text && word_as_real(text, &real) ? real : NAN;
+}
+
+static int64_t integer_in(const json_t *object, const char *key) {
+    double real = real_in(object, key);
+    return real >= -1 && real <= 0x1p53 && real == floor(real) ? (int64_t)real : UNKNOWN;
+}
+
+static const char *name_in(const json_t *object, const char *key) {
+    const char *text = text_in(object, key);
+    return text ? intern_lower_case(text) : NULL;
 }
 
 /* The report has neither -u nor the mode of -z, except among the arguments. */
@@ -112,8 +117,8 @@ static status take_result(struct log *log, const struct nccl_parameters *paramet
     struct result row = log->run.common;
     row.size_bytes = integer_in(result, "size");
     row.count = integer_in(result, "count");
-    row.type = text_in(result, "type");
-    row.op = text_in(result, "redop");
+    row.type = name_in(result, "type");
+    row.op = name_in(result, "redop");
     row.root = integer_in(result, "root");
     if (integer_in(result, "actual_iterations") > 0)
         row.iters = integer_in(result, "actual_iterations");
@@ -231,24 +236,33 @@ static status take_character(struct log *log, struct report *report, char charac
     return COLLMARK_OK;
 }
 
-static bool starts_report(const char *at, const char *end) {
-    static const char start[] = "{\"version\":";
-    return (size_t)(end - at) >= strlen(start) && memcmp(at, start, strlen(start)) == 0;
+static bool starts_with(const char *at, const char *end, const char *start) {
+    return *at == *start && (size_t)(end - at) >= strlen(start) &&
+           memcmp(at, start, strlen(start)) == 0;
+}
+
+/* printf and Python write these, which JSON lacks. 0 if none starts here. */
+static size_t non_finite_length(const char *at, const char *end) {
+    static const char *const words[] = {"inf", "Infinity", "NaN"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (starts_with(at, end, words[i]))
+            return strlen(words[i]);
+    return 0;
 }
 
 static status take_line(struct log *log, struct report *report, const struct line_reader *lines) {
     log->line = lines->number;
     for (const char *at = lines->line, *end = at + lines->length; at < end; at++) {
         /* Files were joined, and the one before stops short. */
-        if (report->depth && *at == '{' && starts_report(at, end))
+        if (report->depth && starts_with(at, end, "{\"version\":"))
             TRY(finish_report(log, report));
         if (!report->depth && *at != '{')
             continue;
         report->line = report->depth ? report->line : lines->number;
-        /* printf's word for the bandwidth of a time of 0. */
-        if (!report->in_string && end - at >= 3 && memcmp(at, "inf", 3) == 0) {
+        size_t word = report->in_string ? 0 : non_finite_length(at, end);
+        if (word) {
             text_add(&report->text, "null");
-            at += 2;
+            at += word - 1;
         } else {
             TRY(take_character(log, report, *at));
         }

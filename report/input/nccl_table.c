@@ -94,12 +94,13 @@ static struct cells take_cells(const struct nccl_table *table, const struct log_
         const char *word = line->words[i];
         double *value = &cells.values[cells.count];
         bool is_date = strspn(word, "0123456789") == 4 && word[4] == '-';
-        bool may_be_cut = !line->terminated && i + 1 == line->word_count;
-        if (strcmp(word, "N/A") == 0) {
-            *value = NAN;
-        } else if (may_be_cut && table->blank_half.wrong_is_difference &&
-                   strlen(word) < strlen("1e-07")) {
+        bool is_missing = strcmp(word, "N/A") == 0;
+        /* 1e-07 must not be taken for 1. */
+        if (!line->terminated && i + 1 == line->word_count && !is_missing &&
+            table->blank_half.wrong_is_difference && strlen(word) < strlen("1e-07"))
             break;
+        if (is_missing) {
+            *value = NAN;
         } else if (!(word[0] == '0' && isdigit((unsigned char)word[1])) &&
                    word_as_real(word, value)) {
             /* A difference that is no number is a wrong result, and not a missing one. */

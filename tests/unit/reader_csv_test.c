@@ -197,8 +197,7 @@ TEST(a_file_cut_anywhere_gives_its_whole_rows_and_says_so) {
             whole += whole < 3 && length + 1 == ends[whole + 1];
             struct read_back back = read_bytes(file.bytes, length);
             /* After a line end in quotes, a cut and a stray quote look the same. */
-            bool spans_lines = length > ends[whole] &&
-                               memchr(file.bytes + ends[whole], '\n', length - ends[whole]);
+            bool spans_lines = ends[whole] + strcspn(file.bytes + ends[whole], "\r\n") < length;
             if (back.outcome == COLLMARK_OK || !spans_lines) {
                 expect_rows(&back, rows, whole, seed);
                 assert_int_equal(back.warnings, length > ends[whole]);
