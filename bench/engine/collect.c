@@ -210,25 +210,29 @@ static struct rank_report *gather_reports(const struct engine *engine, struct ra
     return all;
 }
 
-static void add_findings(const struct engine *engine, const struct rank_report *report, int rank,
-                         struct measurement *measurement) {
-    bool failed = false;
-    for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++) {
-        if (!report->faults[damage].elements)
-            continue;
-        failed = true;
-        if (measurement->finding_count == MOST_FINDINGS)
-            measurement->findings_left_out++;
-        else
-            measurement->findings[measurement->finding_count++] = fault_finding(
-                engine, &measurement->groups[engine->members[rank / engine->local_ranks].group],
-                rank, damage, &report->faults[damage]);
-    }
-    if (!failed)
-        return;
+void measurement_add_failed_rank(struct measurement *measurement, int rank) {
     measurement->failed_ranks =
         grow_array(measurement->failed_ranks, (size_t)measurement->failed_rank_count, sizeof rank);
     measurement->failed_ranks[measurement->failed_rank_count++] = rank;
+}
+
+void measurement_add_finding(struct measurement *measurement, struct finding finding) {
+    if (measurement->finding_count == MOST_FINDINGS)
+        measurement->findings_left_out++;
+    else
+        measurement->findings[measurement->finding_count++] = finding;
+}
+
+static void add_findings(const struct engine *engine, const struct rank_report *report, int rank,
+                         struct measurement *measurement) {
+    const struct result *group =
+        &measurement->groups[engine->members[rank / engine->local_ranks].group];
+    for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++)
+        if (report->faults[damage].elements)
+            measurement_add_finding(
+                measurement, fault_finding(engine, group, rank, damage, &report->faults[damage]));
+    if (wrong_in(report))
+        measurement_add_failed_rank(measurement, rank);
 }
 
 void collect(struct engine *engine, const struct test_case *asked, const struct trial *trial,

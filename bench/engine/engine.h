@@ -121,6 +121,9 @@ void engine_skip(struct engine *engine, const struct test_case *test, const stru
                  const char *reason, struct measurement *measurement);
 /* The groups' results, and after the last of them the whole. */
 struct result *measurement_result(const struct measurement *measurement, size_t index);
+void measurement_add_failed_rank(struct measurement *measurement, int rank);
+/* Past MOST_FINDINGS it is only counted. */
+void measurement_add_finding(struct measurement *measurement, struct finding finding);
 void measurement_free(struct measurement *measurement);
 
 /* Runs one all_reduce over `values`, which are in host memory, `count` for each local rank, and

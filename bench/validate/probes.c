@@ -103,21 +103,15 @@ static void judge_overflow(const struct probe *probe, size_t element, uint64_t g
 static void add_probe_finding(const struct validate *validate, struct measurement *measurement,
                               const char *kind, int rank, const char *figures, const char *what) {
     measurement->whole.status = RESULT_WRONG;
-    measurement->failed_ranks =
-        grow_array(measurement->failed_ranks, (size_t)measurement->failed_rank_count, sizeof(int));
-    measurement->failed_ranks[measurement->failed_rank_count++] = rank;
-    if (measurement->finding_count == MOST_FINDINGS) {
-        measurement->findings_left_out++;
-        return;
-    }
-    struct finding *finding = &measurement->findings[measurement->finding_count++];
     const char *host = validate->roster.ranks[rank].host;
     struct text subject = {0};
     result_add_subject(&measurement->whole, &subject);
-    *finding = (struct finding){.kind = kind};
-    finding_add(finding, "seen_rank=%d seen_host=%s %s %s", rank, as_word(host), subject.bytes,
+    struct finding finding = {.kind = kind};
+    finding_add(&finding, "seen_rank=%d seen_host=%s %s %s", rank, as_word(host), subject.bytes,
                 figures);
-    finding_say(finding, "Rank %d (%s) %s.", rank, host, what);
+    finding_say(&finding, "Rank %d (%s) %s.", rank, host, what);
+    measurement_add_failed_rank(measurement, rank);
+    measurement_add_finding(measurement, finding);
     text_free(&subject);
 }
 
