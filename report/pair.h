@@ -11,7 +11,7 @@
     TEXT(stage) INTEGER(round) INTEGER(concurrent) TEXT(from_host) TEXT(to_host) \
     INTEGER(from_rank) INTEGER(to_rank) INTEGER(rail) INTEGER(ranks) INTEGER(size_bytes) \
     INTEGER(iters) REAL(time_us) REAL(busbw_GBps) INTEGER(checked_ops) INTEGER(wrong) \
-    TEXT(status) TEXT(note)
+    TEXT(status) TEXT(note) REAL(margin_pct)
 // clang-format on
 
 struct pair {

@@ -74,6 +74,7 @@ struct pair begin_record(const struct inquiry *inquiry, const char *test, enum p
     record.to_rank = to_rank;
     record.size_bytes = (int64_t)inquiry->order.bytes;
     record.iters = inquiry->order.iterations;
+    record.margin_pct = inquiry->options.blame.margin_percent;
     return record;
 }
 

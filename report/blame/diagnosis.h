@@ -51,7 +51,7 @@ struct evidence {
     size_t pair_count;
     const struct rank_record *ranks; /* may explain a fault; there may be none */
     size_t rank_count;
-    double margin_percent;
+    double margin_percent; /* 0 for the one that each pair records, or else the default */
 };
 
 struct diagnosis diagnose(const struct evidence *evidence);

@@ -66,8 +66,9 @@ void explain_rank(const struct evidence *evidence, const char *host, int64_t ran
     const struct rank_record *record = record_of(evidence, host, rank);
     if (!record)
         return;
-    const char *subjects[] = {intern_format("Its GPU %" PRId64, record->gpu_index),
-                              intern_format("Its NIC %s", record->nic ? record->nic : ""), "It"};
+    const char *subjects[] = {
+        record->gpu_index < 0 ? "Its GPU" : intern_format("Its GPU %" PRId64, record->gpu_index),
+        record->nic ? intern_format("Its NIC %s", record->nic) : "Its NIC", "It"};
     for (size_t i = 0; i < COUNT_OF(shortfalls); i++) {
         const struct column *column = column_named(&rank_format, shortfalls[i].column);
         double own = number_in(column, record), usual = usual_number(evidence, column, record);

@@ -107,6 +107,9 @@ static size_t node_index(const struct links *links, const char *name) {
 static double limit_for(const struct pair *pair, double margin_percent) {
     bool in_host_memory =
         order_text(pair->from_host, pair->to_host) == 0 && order_text(pair->device, "host") == 0;
+    if (margin_percent == 0)
+        margin_percent = pair->margin_pct >= 1 && pair->margin_pct <= 99 ? pair->margin_pct
+                                                                         : DEFAULT_MARGIN_PERCENT;
     double limit = 1 - margin_percent / 100;
     return in_host_memory ? limit * limit : limit;
 }

@@ -57,7 +57,7 @@ static status take_pair(void *self, const struct pair *pair) {
     struct pair *kept = &gathered->pairs[gathered->pair_count++];
     *kept = *pair;
     kept->run_id = lasting(pair->run_id);
-    kept->note = NULL;
+
     return COLLMARK_OK;
 }
 
@@ -131,6 +131,8 @@ static status run(const struct invocation *invocation, status *verdict) {
     static struct gathered gathered;
     struct ledger ledger = {.verdict.program = "collmark-report diagnose"};
     TRY(vet_outputs(invocation));
+    if (!option_given(&invocation->line, "margin"))
+        blame.margin_percent = 0;
     TRY(ledger_open(&ledger, reports));
     status outcome = gather(invocation, &gathered);
     if (outcome == COLLMARK_OK)
