@@ -77,6 +77,13 @@ END
     expect_error 6 "line 2" "all 2 ranks of a process or none"
 }
 
+@test "replay: a composed message to oneself does not put the ranks' later tags out of step" {
+    stream '{"op": "send", "from": 1, "to": 1, "count": 4}' "$SMALL"
+    FAULTY_MESSAGES_ONLY=1 run replay 2 s.jsonl --backend "$FAULTY_PLUGIN" -n 1 -T 20 --csv s.csv
+    expect_replayed s.csv faulty
+    expect_equal "$(distinct s.csv call,note collective=replay)" "blocking composed"
+}
+
 @test "replay: random streams pass, and leave no file" {
     for ranks in 1 3; do
         run replay "$ranks" --random 150 --seed "$ranks" --backend "$BACKENDS" -n 1 --csv "$ranks.csv"
@@ -229,7 +236,7 @@ eight_pending() {
     expect_equal "$(cat random-4.jsonl)" mine
 
     FAULTY=fail run replay 1 --random 40 --seed 5 --backend "$FAULTY_PLUGIN"
-    expect_error 3 "the link is down"
+    expect_error 3 "random-5.jsonl, from line 1 to the next sync" "the link is down"
     replay 1 --random 40 --seed 5 --print | cmp - random-5.jsonl
     QUEUEING=stuck run replay 1 --random 1 --seed 6 --backend "$QUEUEING_PLUGIN" -T 1 --csv s.csv
     expect_status 4

@@ -47,7 +47,7 @@ static status submit_slot(struct submission *submission, const struct burst *bur
     }
     for (const struct part *part = burst->parts + crew.first_seat;
          part < burst->parts + crew.end_seat; part++)
-        if (part->operations)
+        if (part->route.endpoint)
             TRY(part->route.endpoint->backend->submit(part->route.endpoint->context,
                                                       &part->operations[slot],
                                                       part->works ? &part->works[slot] : NULL));

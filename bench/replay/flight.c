@@ -268,11 +268,15 @@ status flight_run(struct replay *replay, const struct window *window, bool compu
                         .reports = allocate_array(seats, sizeof *flight.reports)};
     announce(replay, window);
     char **spare = allocate_array(seats, sizeof *spare);
-    status prepared = prepare(&flight, window, spare);
+    status outcome = prepare(&flight, window, spare);
     free(spare);
-    TRY(prepared);
     watchdog_phase("fill");
-    TRY(team_run(replay->engine->team, run_thread, &flight));
+    if (outcome == COLLMARK_OK)
+        outcome = team_run(replay->engine->team, run_thread, &flight);
+    if (outcome != COLLMARK_OK && window->piece_count)
+        return FAIL(outcome, "%s, from line %" PRIu32 " to the next sync: %s", replay->origin,
+                    window->pieces[0].entry->line, status_message());
+    TRY(outcome);
     for (size_t seat = 0; seat < seats; seat++)
         run->wrong |= flight.reports[seat].wrong > 0;
     if (circle_any(&run->job.world, run->wrong))

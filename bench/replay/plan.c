@@ -25,8 +25,7 @@ static void agree_on_routes(struct replay *replay) {
 /* In bytes, for one rank. */
 struct need {
     double buffers;
-    double kept;    /* host memory that staging and composing hold while it is pending */
-    double passing; /* and that a library takes while it reduces */
+    double scratch; /* host memory for staging, composing and the library's reductions */
 };
 
 struct plan {
@@ -57,9 +56,8 @@ static void add_piece(struct plan *plan, struct piece piece, int seat, struct ne
     bool reduces_on_host = form->reduction != COLLMARK_NO_REDUCTION &&
                            !endpoint_can(&replay->engine->stack.library, COLLMARK_STREAM_ORDERED);
     need->buffers += (double)piece.operations * bytes;
-    need->kept += (double)piece.operations * bytes *
-                  (part.route.staged + (reduces_on_host && part.route.composed));
-    need->passing = fmax(need->passing, reduces_on_host ? bytes / 2 : 0);
+    double copies = part.route.staged + (!reduces_on_host ? 0 : part.route.composed ? 1.5 : 0.5);
+    need->scratch += (double)piece.operations * bytes * copies;
     shape_free(&part.shape);
     note_progress();
 }
@@ -69,7 +67,7 @@ static bool is_too_much(const struct plan *plan) {
     const struct need *most = &plan->most;
     bool apart = engine->driver->capabilities & DEVICE_OWN_MEMORY;
     return most->buffers > (double)engine->device_budget ||
-           most->kept + most->passing + (apart ? 0 : most->buffers) > (double)engine->host_budget;
+           most->scratch + (apart ? 0 : most->buffers) > (double)engine->host_budget;
 }
 
 static void add_window(struct plan *plan, const struct window *window, int seat) {
@@ -77,13 +75,11 @@ static void add_window(struct plan *plan, const struct window *window, int seat)
     for (size_t i = 0; i < window->piece_count && !is_too_much(plan); i++) {
         add_piece(plan, window->pieces[i], seat, &need);
         struct need *most = &plan->most;
-        if (need.buffers > most->buffers || need.kept > most->kept ||
-            need.passing > most->passing) {
+        if (need.buffers > most->buffers || need.scratch > most->scratch) {
             plan->line = window->pieces[i].entry->line;
             plan->since = window->pieces[0].entry->line;
         }
-        *most = (struct need){fmax(most->buffers, need.buffers), fmax(most->kept, need.kept),
-                              fmax(most->passing, need.passing)};
+        *most = (struct need){fmax(most->buffers, need.buffers), fmax(most->scratch, need.scratch)};
     }
 }
 
@@ -113,7 +109,7 @@ static status plan_pool(const struct plan *plan) {
     } votes = {{.parts = {1, 1},
                 .stride = {whole_bytes(plan->most.buffers)},
                 .margin = SLOT_ALIGNMENT,
-                .host_scratch = whole_bytes(plan->most.kept + plan->most.passing),
+                .host_scratch = whole_bytes(plan->most.scratch),
                 .least_slots = 1},
                is_too_much(plan) ? ~((uint64_t)plan->line << 32 | plan->since) : 0};
     circle_largest(&job->world, (uint64_t *)&votes, sizeof votes / sizeof(uint64_t));

@@ -53,11 +53,15 @@ static struct collmark_support supports(void *context, const struct collmark_ope
 
 static status prepare(void *context, struct collmark_operation *operation) {
     struct composer *composer = context;
-    unsigned number = composer->local[operation->local_rank].operations++;
+    int rank = composer->setup->rank + operation->local_rank;
+    unsigned number = composer->local[operation->local_rank].operations;
+    /* The count must stay the same at all ranks, and a message to oneself has no other in it. */
+    if (operation->kind != COLLMARK_SENDRECV || operation->destination != rank)
+        composer->local[operation->local_rank].operations++;
     struct composition composition = {
         .library = &composer->library,
         .ranks = composer->setup->ranks,
-        .rank = composer->setup->rank + operation->local_rank,
+        .rank = rank,
         .tag = on_streams(composer) ? 0 : MOST_PENDING + (int)(number % MOST_PENDING),
     };
     struct composed *composed = operation->state = allocate_array(1, sizeof *composed);
