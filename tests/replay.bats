@@ -36,6 +36,8 @@ END
         "1048576 262144 1 2 5|25165828 8 7 2 40|3145728 786432 1 2 5|4 1 1 2 5|4194304 1048576 5 2 25"
     [[ $(distinct sharded.csv variant) =~ ^stream=sharded\ digest=[0-9a-f]{8}$ ]]
     expect_equal "$(distinct mixture-of-experts.csv size_bytes collective=alltoallv)" 393216
+    limited "$BUILDDIR/collmark-report" html sharded.csv -o sharded.html
+    grep -q 'reduce_scatter' sharded.html
 }
 
 @test "replay: every operation is in flight at once, on overlapping sub-groups, under each call" {

@@ -40,7 +40,7 @@ on_standin() {
     need_standin
     run on_standin 3 --random 200 --seed 22 --backend "$BACKENDS" --device cuda -n 1 --csv staged.csv
     expect_replayed staged.csv "$BACKENDS"
-    STANDIN_NCCL_VERSION=2.12 run on_standin 3 --random 200 --seed 23 -n 1 --csv old.csv
+    STANDIN_NCCL_VERSION=2.18 run on_standin 3 --random 200 --seed 23 -n 1 --csv old.csv
     expect_replayed old.csv nccl
 }
 
