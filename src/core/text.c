@@ -25,11 +25,15 @@ __attribute__((format(printf, 2, 0))) static void
 add_formatted(struct text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    int measured = vsnprintf(NULL, 0, format, again);
+    make_room(text, 0);
+    size_t room = text->capacity - text->length;
+    int measured = vsnprintf(text->bytes + text->length, room, format, again);
     va_end(again);
     size_t length = measured > 0 ? (size_t)measured : 0;
-    make_room(text, length);
-    vsnprintf(text->bytes + text->length, length + 1, format, arguments);
+    if (length >= room) {
+        make_room(text, length);
+        vsnprintf(text->bytes + text->length, length + 1, format, arguments);
+    }
     text->length += length;
 }
 
@@ -86,35 +90,54 @@ const char *intern_lower_case(const char *string) {
     return text_finish(&text);
 }
 
-static const char **place_in(const char **table, size_t size, const char *string) {
-    size_t index = hash_string(0, string) & (size - 1);
-    while (table[index] && strcmp(table[index], string) != 0)
-        index = (index + 1) & (size - 1);
-    return &table[index];
+/* With the hashes beside them, a search or a move touches no string but the one that it wants. */
+struct interned {
+    const char **strings;
+    uint32_t *hashes; /* 0 where there is no string */
+    size_t size, used;
+};
+
+/* With a NULL string, the first free place. */
+static size_t place_in(const struct interned *table, uint32_t hash, const char *string) {
+    size_t index = (hash >> 1) & (table->size - 1);
+    while (table->hashes[index] &&
+           !(string && table->hashes[index] == hash && strcmp(table->strings[index], string) == 0))
+        index = (index + 1) & (table->size - 1);
+    return index;
+}
+
+static void enlarge(struct interned *table) {
+    struct interned larger = {.size = table->size ? 2 * table->size : 256, .used = table->used};
+    larger.strings = allocate_array(larger.size, sizeof *larger.strings);
+    larger.hashes = allocate_array(larger.size, sizeof *larger.hashes);
+    for (size_t i = 0; i < table->size; i++) {
+        if (!table->hashes[i])
+            continue;
+        size_t place = place_in(&larger, table->hashes[i], NULL);
+        larger.strings[place] = table->strings[i];
+        larger.hashes[place] = table->hashes[i];
+    }
+    free((void *)table->strings);
+    free(table->hashes);
+    *table = larger;
 }
 
 const char *intern(const char *string) {
-    static const char **table;
-    static size_t size, used;
+    static struct interned table;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    uint64_t full_hash = hash_string(0, string);
+    uint32_t hash = (uint32_t)(full_hash ^ full_hash >> 32) | 1;
     pthread_mutex_lock(&lock);
-    if (2 * used >= size) {
-        size_t larger_size = size ? 2 * size : 256;
-        const char **larger = allocate_array(larger_size, sizeof *larger);
-        for (size_t i = 0; i < size; i++)
-            if (table[i])
-                *place_in(larger, larger_size, table[i]) = table[i];
-        free((void *)table);
-        table = larger;
-        size = larger_size;
-    }
-    const char **place = place_in(table, size, string);
-    if (!*place) {
+    if (4 * table.used >= 3 * table.size)
+        enlarge(&table);
+    size_t place = place_in(&table, hash, string);
+    if (!table.hashes[place]) {
         size_t bytes = strlen(string) + 1;
-        *place = memcpy(allocate_array(bytes, 1), string, bytes);
-        used++;
+        table.strings[place] = memcpy(allocate_array(bytes, 1), string, bytes);
+        table.hashes[place] = hash;
+        table.used++;
     }
-    const char *lasting = *place;
+    const char *lasting = table.strings[place];
     pthread_mutex_unlock(&lock);
     return lasting;
 }
