@@ -131,8 +131,8 @@ load diagnose/helpers
 
 @test "diagnose: 256 simulated ranks" {
     need_simgrid
-    run limited "$ROOT/scripts/simulated-cluster" 128 --ranks-per-host 2 --rate 10gbit --slow-host 77:5gbit -- \
-        "$SIMGRID_BUILDDIR/collmark-diagnose" --size 256K -n 1
+    run limited "$ROOT/scripts/simulated-cluster" 128 --ranks-per-host 2 --rate 200mbit --slow-host 77:100mbit -- \
+        "$SIMGRID_BUILDDIR/collmark-diagnose" --size 32K -n 1
     expect_status 8
     expect_blame 'slow_host host=node77'
     expect_output 'simulated host(s)' 'Not covered: 7680 of the 8128 pairs'

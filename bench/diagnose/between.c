@@ -4,16 +4,17 @@
 #include <string.h>
 
 #include "bench/diagnose/diagnose.h"
-#include "core/memory.h"
-#include "report/blame/links.h"
 
-enum { MOST_FOR_ALL_PAIRS = 64, LEAST_ROUNDS = 3, LEAST_ITERATIONS = 3, MOST_ITERATIONS = 20 };
+enum { MOST_FOR_ALL_PAIRS = 64, LEAST_ROUNDS = 3, LEAST_ITERATIONS = 3, MOST_ITERATIONS = 1000 };
 
 static const size_t first_size = (size_t)64 << 10;
 /* On the host, three of these still make one batch. */
 static const size_t largest_on_host = (size_t)16 << 20, largest_on_gpu = (size_t)256 << 20;
 /* Long beside a message's start-up, and beside the late start of a rank that napped. */
 static const double enough_seconds = 0.015;
+
+/* Ranks leave a barrier at different times, and always the same ones late. */
+static const double least_try_seconds = 0.002;
 
 static bool is_skipped(const struct inquiry *inquiry, size_t a, size_t b) {
     const struct option_texts *skipped = &inquiry->options.skipped_pairs;
@@ -46,11 +47,12 @@ static status run_round(struct inquiry *inquiry, const struct band *band, size_t
     return outcome;
 }
 
-static double median_seconds(const struct pairs *pairs, size_t first) {
-    struct values times = {0};
+/* Noise only ever adds to a time, so the least says most about the size. */
+static double least_seconds(const struct pairs *pairs, size_t first) {
+    double least = NAN;
     for (size_t i = first; i < pairs->count; i++)
-        values_add(&times, pairs->items[i].time_us / 1e6);
-    return take_median(&times);
+        least = fmin(least, pairs->items[i].time_us / 1e6);
+    return least;
 }
 
 /* Its times are no evidence, but wrong data always is. */
@@ -66,7 +68,7 @@ static status trial_round(struct inquiry *inquiry, const struct band *band, doub
         outcome = run_round(inquiry, band, round);
     inquiry->file.path = path;
     TRY(outcome);
-    *seconds = median_seconds(pairs, first);
+    *seconds = least_seconds(pairs, first);
     size_t end = pairs->count;
     pairs->count = first;
     for (size_t i = first; i < end; i++) {
@@ -96,6 +98,11 @@ static status choose_size(struct inquiry *inquiry, const struct band *band) {
                             ? inquiry->options.iterations
                             : (int)fmin(MOST_ITERATIONS, fmax(LEAST_ITERATIONS, wanted));
     sends->patient = seconds >= enough_seconds;
+    if (sends->iterations * seconds < least_try_seconds)
+        print_warning(
+            inquiry->run,
+            "a try takes only %.0f us, so a late start may pass for slowness; raise --size or -n",
+            1e6 * sends->iterations * seconds);
     return COLLMARK_OK;
 }
 

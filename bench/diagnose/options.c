@@ -11,7 +11,7 @@ static const struct option test_options[] = {
     {FLAG(0, "size", "SIZE", SIZE, size, NULL,
           "The size of a message. Without it, one is found that takes long enough to be timed.")},
     {FLAG('n', "iters", "N", INTEGER, iterations, NULL,
-          "The timed messages in each try. Without it, from 3 to 20."),
+          "The timed messages in each try. Without it, enough for 45 ms, from 3 to 1000."),
      BETWEEN(1, 100000)},
     {FLAG(0, "all-pairs", NULL, SWITCH, all_pairs, NULL,
           "Test every pair, even of more than 64 hosts.")},

@@ -48,11 +48,11 @@ bench_diagnose() {
 }
 
 bench_diagnose_simulated() {
-    echo "SIMULATED by SimGrid: 512 hosts of 8 ranks at 10 Gbit/s, node300 at half speed"
+    echo "SIMULATED by SimGrid: 512 hosts of 8 ranks at 1 Gbit/s, node300 at half speed"
     [[ -x $build/tests/simgrid/collmark-diagnose ]] || { echo "  SimGrid is not installed" && return; }
     local start=$SECONDS status=0
-    timeout -k 5 1800 "$root/scripts/simulated-cluster" 512 --ranks-per-host 8 --rate 10gbit --slow-host 300:5gbit -- \
-        "$build/tests/simgrid/collmark-diagnose" --size 128K -n 1 >"$work/out" 2>&1 </dev/null || status=$?
+    timeout -k 5 1800 "$root/scripts/simulated-cluster" 512 --ranks-per-host 8 --rate 1gbit --slow-host 300:500mbit -- \
+        "$build/tests/simgrid/collmark-diagnose" --size 64K -n 1 >"$work/out" 2>&1 </dev/null || status=$?
     echo "  exit $status after $((SECONDS - start)) s of real time: $(blame_in "$work/out")"
     grep -E '^(PASSED|FAILED)' "$work/out" | sed 's/^/  /'
 }

@@ -64,7 +64,7 @@ load ../diagnose/helpers
     expect_equal "$(distinct host.csv status test=send backend=shm)" ok
     need_standin
     run limited "$ROOT/tests/standin/run" 3 "$MPIRUN" -np 3 "$BUILDDIR/collmark-diagnose" \
-        --backend nccl,mpi,shm --size 64K --margin 95 --csv gpu.csv
+        --backend nccl,mpi,shm --size 1M --margin 95 --csv gpu.csv
     expect_status 0
     expect_equal "$(distinct gpu.csv backend,device,status test=send)" 'mpi cuda ok|nccl cuda ok|shm cuda ok'
     run on_standin 4 1 -t 2 -g 2
@@ -79,7 +79,7 @@ load ../diagnose/helpers
 
 @test "diagnose: --all-pairs covers more than 64 simulated hosts" {
     need_simgrid
-    run limited "$ROOT/scripts/simulated-cluster" 67 --ranks-per-host 1 --rate 10gbit -- \
+    run limited "$ROOT/scripts/simulated-cluster" 67 --ranks-per-host 1 --rate 100mbit -- \
         "$SIMGRID_BUILDDIR/collmark-diagnose" --size 64K -n 1 --all-pairs --csv "$PWD/pairs.csv"
     expect_status 0
     refute_output 'Not covered'
