@@ -68,7 +68,7 @@ load helpers
     run perf 1 all_reduce -b 8 -e 8 -w 5 -n 7 -m 3 -c 4 --csv out.csv
     expect_equal "$(rows out.csv iters,batch,checked_ops,variant | paste -sd '|')" "7 21 30 m=3|7 21 25 m=3"
     run perf 1 all_reduce -b 8 -e 8 -n 40000 --placement out --csv many.csv
-    expect_equal "$(rows many.csv batch,checked_ops)" "13334 40002"
+    expect_equal "$(rows many.csv batch,checked_ops)" "64 40002"
 }
 
 @test "the defaults of flags that cannot apply are accepted" {

@@ -9,26 +9,7 @@
 
 static struct collmark_operation operation_for(const struct engine *engine,
                                                const struct test_case *test, int local_rank) {
-    const struct shape *shape = &engine->seats[local_rank].shape;
-    return (struct collmark_operation){
-        .kind = test->collective->kind,
-        .type = test->type,
-        .reduction = test->reduction,
-        .call = test->call,
-        .layout = test->layout,
-        .memory = engine->driver->memory,
-        .local_rank = local_rank,
-        .root = test->root,
-        .destination = shape->destination,
-        .source = shape->source,
-        .in_place = test->in_place,
-        .element_size = type_size(test->type),
-        .count = shape->count,
-        .send_counts = shape->sides[SIDE_SEND].counts,
-        .send_offsets = shape->sides[SIDE_SEND].offsets,
-        .receive_counts = shape->sides[SIDE_RECEIVE].counts,
-        .receive_offsets = shape->sides[SIDE_RECEIVE].offsets,
-    };
+    return operation_of(test, &engine->seats[local_rank].shape, engine->driver->memory, local_rank);
 }
 
 static status find_route(const struct engine *engine, struct trial *trial) {
@@ -134,8 +115,7 @@ static status prepare_seat(struct engine *engine, const struct trial *trial, int
         .in_place = test->in_place,
         .lists = test->layout == COLLMARK_LIST,
         .traits = trial->route.traits,
-        .scratch_output = trial->route.traits & COLLMARK_SCRATCH_OUTPUT &&
-                          test->collective->kind == COLLMARK_REDUCE && call.rank != call.root,
+        .scratch_output = output_is_scratch(test, trial->route.traits, call.rank),
         .call = &call,
         .recipe = &recipe,
     };
