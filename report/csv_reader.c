@@ -203,7 +203,7 @@ static status read_other_number(struct reader *reader, const struct column *colu
     if (mark.point && mark.comma && reader->mark.point != reader->mark.comma)
         return FAIL(COLLMARK_BAD_USAGE, "the rows above have the other decimal mark");
     reader->mark = mark;
-    char plain[64];
+    char plain[LONGEST_NUMBER];
     TRY(plain_number(field, &mark, column->kind == COLUMN_INTEGER, plain, sizeof plain));
     return column_parse(column, plain, reader->reading->record)
                ? COLLMARK_OK

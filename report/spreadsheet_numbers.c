@@ -51,7 +51,7 @@ static bool rewrite(const char *field, char decimal, char *plain, size_t size) {
 }
 
 void decimal_mark_learn(struct decimal_mark *mark, const char *field) {
-    char plain[64];
+    char plain[LONGEST_NUMBER];
     bool has_point = strchr(field, '.'), has_comma = strchr(field, ',');
     bool as_before = has_point != has_comma && (has_point ? mark->point : mark->comma);
     if ((!has_point && !has_comma) ||

@@ -4,6 +4,9 @@
 
 #include "core/status.h"
 
+/* Room for any double that is written without an exponent. */
+enum { LONGEST_NUMBER = 400 };
+
 /* Which marks a file has been seen to use before decimals. */
 struct decimal_mark {
     bool point, comma;

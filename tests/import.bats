@@ -274,7 +274,7 @@ END
 }
 
 @test "names stay text, and importing our own CSV changes nothing" {
-    sed 's/elm1/=1+1,"<b>/' "$LOGS/nccl-2019.txt" >@formula.log
+    sed 's/elm1/=1+1,"<b>/; s/ 10.24 / 1e308 /' "$LOGS/nccl-2019.txt" >@formula.log
     import @formula.log "$LOGS/results.csv"
     expect_equal "$(distinct out.ranks.csv host)" "'=1+1,\"<b>"
     [[ $(rows out.csv run_id) == "'@formula.log:1#"* ]]
