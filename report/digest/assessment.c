@@ -125,11 +125,11 @@ static void list_finding(struct listing *listing, const struct finding *finding)
 }
 
 static void list_failed_pairs(struct listing *listing, const struct digest *digest) {
-    for (const struct pair *pair = digest->pairs; pair < digest->pairs + digest->pair_count;
-         pair++) {
+    /* The pairs after these were made of two-host runs, whose rows are among the troubles. */
+    for (size_t i = 0; i < digest->pair_count && i < tally_total(&digest->pair_tally); i++) {
+        const struct pair *pair = &digest->pairs[i];
         enum row_outcome outcome;
-        if (tally_total(&digest->pair_tally) &&
-            row_outcome_of(pair->status, pair->wrong, &outcome) == COLLMARK_OK &&
+        if (row_outcome_of(pair->status, pair->wrong, &outcome) == COLLMARK_OK &&
             row_failed(outcome))
             list(listing, MOOD_BAD, meanings[outcome].title,
                  intern_format("The test from %s to %s %s%s%s",

@@ -91,6 +91,7 @@ static void add_series(struct changes *changes, const struct series *old,
             both ? old->points[was].key.size <= new->points[is].key.size : was < old_count;
         bool takes_new =
             both ? new->points[is].key.size <= old->points[was].key.size : is < new_count;
+        change.size = takes_old ? old->points[was].key.size : new->points[is].key.size;
         change.old = takes_old ? &old->points[was++] : NULL;
         change.new = takes_new ? &new->points[is++] : NULL;
         add_change(changes, change);

@@ -31,6 +31,7 @@ enum noise_basis {
 struct change {
     const struct series *old_series, *new_series; /* either may be NULL */
     const struct point *old, *new;                /* likewise */
+    int64_t size;
     enum change_kind kind;
     double shift; /* the logarithm of the new time over the old; NAN without both */
     double noise; /* how far noise alone may shift it; NAN if nothing tells */

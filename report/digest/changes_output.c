@@ -13,10 +13,6 @@ static const struct series *series_of(const struct change *change) {
     return change->new_series ? change->new_series : change->old_series;
 }
 
-static int64_t size_of(const struct change *change) {
-    return (change->new ? change->new : change->old)->key.size;
-}
-
 static double time_of(const struct point *point) {
     return point ? point_time(point) : NAN;
 }
@@ -45,7 +41,7 @@ static const char *verdict_of(const struct change *change) {
 
 static void add_row(struct grid *grid, const struct change *change, unsigned columns) {
     grid_add(grid, MOOD_PLAIN, subject_label(&series_of(change)->key, columns));
-    grid_add(grid, MOOD_PLAIN, shown_size(size_of(change)));
+    grid_add(grid, MOOD_PLAIN, shown_size(change->size));
     grid_add(grid, MOOD_PLAIN, shown_time(time_of(change->old)));
     grid_add(grid, MOOD_PLAIN, shown_time(time_of(change->new)));
     grid_add(grid, MOOD_PLAIN,
@@ -67,9 +63,9 @@ void changes_add_table(struct document *document, const struct changes *changes,
     struct grid grid = grid_create("case|>size|>old|>new|>change|>noise|told by|verdict");
     for (const struct change *change = changes->items; change < changes->items + changes->count;
          change++) {
-        bool lost_check =
+        bool other_status =
             change->old && change->new &&status_of(change->old) != status_of(change->new);
-        bool unchanged = change->kind >= CHANGE_SAME && !lost_check;
+        bool unchanged = change->kind >= CHANGE_SAME && !other_status;
         if (!unchanged || (all && series_of(change)->kind != SERIES_VALIDATION))
             add_row(&grid, change, columns);
     }
@@ -107,7 +103,7 @@ void changes_add_csv(struct text *text, const struct changes *changes) {
     for (const struct change *change = changes->items; change < changes->items + changes->count;
          change++) {
         struct change_row row = {.schema = SCHEMA_VERSION,
-                                 .size_bytes = size_of(change),
+                                 .size_bytes = change->size,
                                  .old_us = time_of(change->old),
                                  .new_us = time_of(change->new),
                                  .old_busbw_GBps = busbw_of(change->old),

@@ -30,7 +30,7 @@ unsigned subject_differences(const struct subject *a, const struct subject *b);
 unsigned subject_unknowns(const struct subject *subject);
 int subject_order(const struct subject *a, const struct subject *b);
 /* "all_reduce mpi, 8 ranks, float sum, in place": those of the columns that it knows. */
-const char *subject_label(const struct subject *subject, unsigned columns);
+const char *subject_label(const struct subject *subject, unsigned wanted);
 
 /* Over the rows that gave the figure. */
 struct mean {
