@@ -78,6 +78,14 @@ expect_facts() {
         '<script>alert(1)</script> "q" a|b *c* [l](http://x) &amp;'
 }
 
+@test "html: a real diagnosis has its map" {
+    run launch 3 "$BUILDDIR/collmark-diagnose" --backend mpi --margin 99 --size 64K --csv pairs.csv
+    diagnosed=$status
+    run report html pairs.csv -o page.html
+    expect_status "$diagnosed"
+    (($(grep -o 'class="cell' page.html | wc -l) >= 6))
+}
+
 @test "html: unchecked and unmeasured inputs are not shown as passed" {
     curve unchecked.csv 8:10:unchecked
     curve skipped.csv 8::skipped

@@ -70,7 +70,7 @@ load views
     run report summary lying.csv
     expect_verdict 7 FAILED
     expect_output '3 wrong elements'
-    curve none.csv status= 8:10
+    curve none.csv 8:10:unchecked
     run report summary none.csv
     expect_verdict 0 UNCHECKED
 }

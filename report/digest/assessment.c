@@ -180,8 +180,10 @@ static struct diagnosis diagnose_digest(const struct digest *digest) {
             ranks[count++] = host->ranks[rank];
         }
     }
-    struct diagnosis diagnosis = diagnose(&(struct evidence){digest->pairs, digest->pair_count,
-                                                             ranks, count, DEFAULT_MARGIN_PERCENT});
+    struct diagnosis diagnosis = diagnose(&(struct evidence){.pairs = digest->pairs,
+                                                             .pair_count = digest->pair_count,
+                                                             .ranks = ranks,
+                                                             .rank_count = count});
     free(ranks);
     inventory_hosts_free(&hosts);
     /* Ordinary runs that are all on the same two hosts have no peers to be held against. */
