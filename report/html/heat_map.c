@@ -45,11 +45,7 @@ static bool is_worse(const struct map_cell *cell, const struct map_cell *other) 
 
 static const char *describe(const struct heat_map *map, const struct map_cell *cell) {
     struct text text = {0};
-    const char *from = map->nodes[cell->from].name;
-    if (cell->from == cell->to)
-        text_add(&text, "within %s: ", from);
-    else
-        text_add(&text, "%s to %s: ", from, map->nodes[cell->to].name);
+    text_add(&text, "%s to %s: ", map->nodes[cell->from].name, map->nodes[cell->to].name);
     if (isfinite(cell->busbw_GBps))
         text_add(&text, "%s GB/s, ", shown_number(cell->busbw_GBps));
     if (isfinite(cell->share) && cell->health < HEALTH_FAILED)
@@ -218,10 +214,8 @@ void heat_map_add(struct document *page, const struct heat_map *map) {
     for (enum shade shade = 0; shade < SHADES; shade++)
         if (shown[shade])
             text_add(html, "<li><i class=\"s%d\"></i>%s</li>\n", shade, shade_names[shade]);
-    text_add(
-        html,
-        "</ul><figcaption>Rows send and columns receive; the diagonal is the tests within a host. "
-        "A bad host shows as a line or a cross, and a bad link as a spot.");
+    text_add(html, "</ul><figcaption>Rows send and columns receive; figures are in GB/s. "
+                   "A bad host shows as a line or a cross, and a bad link as a spot.");
     size_t per_block = (map->node_count + MOST_BLOCKS - 1) / MOST_BLOCKS;
     if (per_block > 1)
         text_add(html, " Each square is the worst pair among %zu senders and %zu receivers.",
