@@ -29,6 +29,10 @@ has_gloo() {
     [[ -n ${GLOO_HOME:-} ]] || has_header gloo/config.h
 }
 
+has_clang_runtimes() {
+    has_command clang && compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null
+}
+
 packages_to_build() {
     need gcc has_command "${CC:-cc}"
     need libc6-dev has_header stdio.h
@@ -54,7 +58,7 @@ packages_to_test() {
     want iproute2 has_command tc
     want nftables has_command nft
     want git has_command git
-    want clang has_command clang
+    want 'clang libclang-rt-dev' has_clang_runtimes
     want libsimgrid-dev has_command smpicc
     want 'gcc-aarch64-linux-gnu libc6-dev-arm64-cross' has_command aarch64-linux-gnu-gcc
     want dpkg-dev has_command dpkg-shlibdeps
