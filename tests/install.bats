@@ -45,7 +45,7 @@ offered() {
 
 @test "completion offers flags, their values, files and subcommands" {
     touch one.csv other.csv
-    expect_equal "$(offered scan_perf --ti)" "--timeout --timestamps --timing"
+    expect_equal "$(offered scan_perf --ti)" "--timeout --timing"
     expect_equal "$(offered scan_perf --timing '')" "isolated pipelined"
     expect_equal "$(offered scan_perf --timing = i)" isolated
     expect_equal "$(offered scan_perf -d half,ui)" "half,uint16 half,uint32 half,uint64 half,uint8"
