@@ -30,7 +30,7 @@ bench_summary() {
 verdicts() {
     local draw side order
     for draw in {1..40}; do
-        mapfile -t order < <(shuf -i 1-10 --random-source=<(yes "$draw" | cksum | sha512sum))
+        mapfile -t order < <(shuf -i 1-10 --random-source=<(sha512sum <<<"$draw"))
         rm -rf "$work/old" "$work/new"
         mkdir "$work/old" "$work/new"
         for ((side = 0; side < $3; side++)); do
