@@ -53,7 +53,7 @@ END
     "$BUILDDIR/collmark-replay" --random 40 --seed 1 --ranks 3 --print >stream.jsonl
     passes launch 3 "$BUILDDIR/collmark-replay" stream.jsonl --backend mpi -n 1 --csv out.csv
     # Whether ranks that share the cores are found slow is not the question here.
-    run launch 2 "$BUILDDIR/collmark-diagnose" --backend mpi --json out.json --csv pairs.csv
+    run launch 2 "$BUILDDIR/collmark-diagnose" --backend mpi --size 64K -n 2 --json out.json --csv pairs.csv
     no_sanitizer_reports reports
     [[ $status == [08] ]] || fail "exit status $status"
 }
