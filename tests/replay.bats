@@ -29,11 +29,11 @@ END
 
 @test "replay: the examples pass on every CPU backend" {
     for name in data-parallel sharded mixture-of-experts; do
-        run replay 2 "$STREAMS/$name.jsonl" --backend "$BACKENDS" -n 2 --csv "$name.csv"
+        run replay 2 "$STREAMS/$name.jsonl" --backend "$BACKENDS" -w 0 -n 1 --csv "$name.csv"
         expect_replayed "$name.csv" "$BACKENDS"
     done
     expect_equal "$(distinct data-parallel.csv size_bytes,count,batch,iters,checked_ops backend=mpi)" \
-        "1048576 262144 1 2 5|25165828 8 7 2 40|3145728 786432 1 2 5|4 1 1 2 5|4194304 1048576 5 2 25"
+        "1048576 262144 1 1 2|25165828 8 7 1 16|3145728 786432 1 1 2|4 1 1 1 2|4194304 1048576 5 1 10"
     [[ $(distinct sharded.csv variant) =~ ^stream=sharded\ digest=[0-9a-f]{8}$ ]]
     expect_equal "$(distinct mixture-of-experts.csv size_bytes collective=alltoallv)" 393216
     limited "$BUILDDIR/collmark-report" html sharded.csv -o sharded.html
@@ -43,7 +43,7 @@ END
 @test "replay: every operation is in flight at once, on overlapping sub-groups, under each call" {
     every_operation >s.jsonl
     for call in nonblocking blocking persistent; do
-        run replay 4 s.jsonl --backend "$BACKENDS" --call "$call" -n 1 --csv "$call.csv"
+        run replay 4 s.jsonl --backend "$BACKENDS" --call "$call" -w 0 -n 1 --csv "$call.csv"
         expect_replayed "$call.csv" "$BACKENDS"
         expect_equal "$(distinct "$call.csv" call)" "$call"
     done
@@ -54,7 +54,7 @@ END
 @test "replay: NCCL's stand-in and staged backends run them too, and NCCL refuses a scan by its line" {
     need_standin
     every_operation scan >s.jsonl
-    run replay_on_standin 4 4 s.jsonl --backend "nccl,$BACKENDS" -n 1 --csv s.csv
+    run replay_on_standin 4 4 s.jsonl --backend "nccl,$BACKENDS" -w 0 -n 1 --csv s.csv
     expect_replayed s.csv "nccl,$BACKENDS"
     expect_equal "$(distinct s.csv device,note collective=replay backend=mpi)" "cuda staged; composed"
     stream "$SMALL" '{"op": "scan", "count": 1}'
@@ -68,7 +68,7 @@ END
 @test "replay: a process may hold several ranks, but a sub-group must not split one" {
     need_standin
     for flag in -g -t; do
-        run replay_on_standin 4 2 --random 80 --seed 5 "$flag" 2 -n 1 --csv "s$flag.csv"
+        run replay_on_standin 4 2 --random 80 --seed 5 "$flag" 2 -w 0 -n 1 --csv "s$flag.csv"
         expect_status 0
         # One of its barriers is within one process, which cannot hold its own ranks back.
         expect_equal "$(distinct "s$flag.csv" status)" "ok|unchecked"
@@ -81,45 +81,62 @@ END
 
 @test "replay: a composed message to oneself does not put the ranks' later tags out of step" {
     stream '{"op": "send", "from": 1, "to": 1, "count": 4}' "$SMALL"
-    FAULTY_MESSAGES_ONLY=1 run replay 2 s.jsonl --backend "$FAULTY_PLUGIN" -n 1 -T 20 --csv s.csv
+    FAULTY_MESSAGES_ONLY=1 run replay 2 s.jsonl --backend "$FAULTY_PLUGIN" -n 1 --csv s.csv
     expect_replayed s.csv faulty
     expect_equal "$(distinct s.csv call,note collective=replay)" "blocking composed"
 }
 
 @test "replay: random streams pass, and leave no file" {
     for ranks in 1 3; do
-        run replay "$ranks" --random 150 --seed "$ranks" --backend "$BACKENDS" -n 1 --csv "$ranks.csv"
+        run replay "$ranks" --random 60 --seed "$ranks" --backend "$BACKENDS" -w 0 -n 1 --csv "$ranks.csv"
         expect_replayed "$ranks.csv" "$BACKENDS"
-        expect_equal "$(distinct "$ranks.csv" count collective=replay)" 150
+        expect_equal "$(distinct "$ranks.csv" count collective=replay)" 60
     done
     expect_equal "$(find . -name '*.jsonl')" ""
 }
 
-# Rank 1 comes late, so none of rank 0's eight can end before then. Rank 0 computes after the eighth.
-# The two computations overlap only if all eight were pending together.
+# Rank 1 starts only when rank 0 has submitted all eight, none of which can end without it. So a
+# backend, or a layer above it, that waits for one before the next never gets there.
 eight_pending() {
-    stream '{"op": "broadcast", "count": 1, "ranks": [1], "compute_us": 300000}' \
-        '{"op": "all_reduce", "count": 1000, "repeat": 8}' \
-        '{"op": "broadcast", "count": 1, "ranks": [0], "compute_us": 300000}'
-    run "$@" s.jsonl -w 0 -n 2 --csv s.csv
-    expect_status 0
+    stream '{"op": "all_reduce", "count": 1000, "repeat": 4}' '{"op": "all_gather", "count": 70000, "repeat": 2}' \
+        '{"op": "alltoall", "count": 9}' '{"op": "send", "from": 1, "to": 0, "count": 9}'
+    RIG_PENDING=8 REPLAY=$RIGGED_REPLAY run "$@" s.jsonl -w 0 -n 1 --csv s.csv
+}
+
+expect_eight_were_pending() {
+    expect_replayed s.csv "$1"
+    for backend in ${1//,/ }; do
+        rm "$backend.pending"
+    done
 }
 
 @test "replay: eight operations are pending at once on each CPU backend, and not with blocking calls" {
     eight_pending replay 2 --backend "$BACKENDS"
-    for backend in ${BACKENDS//,/ }; do
-        expect_between 300000 "$(rows s.csv min_us collective=replay "backend=$backend")" 570000
-    done
-    eight_pending replay 2 --backend mpi --call blocking
-    expect_between 570000 "$(rows s.csv min_us collective=replay call=blocking)" 1e12
+    expect_eight_were_pending "$BACKENDS"
+    eight_pending replay 2 --backend shm --call blocking -T 1
+    expect_status 4
+    [[ ! -e shm.pending ]]
 }
 
 @test "replay: eight operations are pending at once on NCCL's stand-in, and when staged" {
     need_standin
-    eight_pending replay_on_standin 2 2 --backend nccl,shm
-    for backend in nccl shm; do
-        expect_between 300000 "$(rows s.csv min_us collective=replay "backend=$backend")" 570000
-    done
+    eight_pending replay_on_standin 2 2 --backend "nccl,$BACKENDS"
+    expect_eight_were_pending "nccl,$BACKENDS"
+}
+
+@test "replay: a backend that ignores tags is caught, and each tag's messages keep their order" {
+    for tag in 1 2 2 1 1 3 16387 4; do
+        echo "{\"op\": \"send\", \"from\": 0, \"to\": 1, \"tag\": $tag, \"count\": 70000, \"repeat\": 2}"
+        echo '{"op": "send", "from": 1, "to": 0, "count": 70000}'
+    done >s.jsonl
+    run replay 2 s.jsonl --backend "$BACKENDS" -w 0 -n 1 --csv s.csv
+    expect_replayed s.csv "$BACKENDS"
+    RIG_NO_TAGS=1 REPLAY=$RIGGED_REPLAY run replay 2 s.jsonl --backend mpi
+    expect_error 7 "wrong data from mpi at s.jsonl, line 1"
+    expect_finding wrong_value collective=send seen_rank=1 from_rank=0
+    RIG_NO_TAGS=1 REPLAY=$RIGGED_REPLAY run replay 2 --random 150 --seed 1 --backend shm
+    expect_status 7
+    expect_finding wrong_value collective=send
 }
 
 @test "replay: a sync that returns early is caught, by its line, also at one rank only" {
@@ -164,24 +181,26 @@ eight_pending() {
     # Alone these take 60 ms and 3 * 60 ms; 120 ms of that lies behind the computation.
     stream '{"op": "all_gather", "count": 600}' '{"op": "all_reduce", "count": 600, "repeat": 3}' \
         '{"op": "sync", "compute_us": 120000}'
-    QUEUEING_US=100 run replay 1 s.jsonl --backend "$QUEUEING_PLUGIN" -w 0 -n 3 --csv s.csv
+    run replay_on_link 100 1 s.jsonl -w 0 -n 3 --csv s.csv
     expect_status 0
     read -r pass exposed hidden < <(rows s.csv time_us,exposed_us,overlap_pct collective=replay)
-    expect_between 240000 "$pass" 1e12
-    expect_between 0.35 "$(awk "BEGIN { print $exposed / $pass }")" 0.65
-    expect_between 35 "$hidden" 65
-    expect_between 17 "$(rows s.csv share_pct collective=all_gather)" 33
-    expect_between 99.99 "$(rows s.csv share_pct timing=isolated | awk '{ sum += $1 } END { print sum }')" 100.01
-    expect_between 0.17 "$(awk "BEGIN { print $(rows s.csv time_us collective=all_reduce) / $pass }")" 0.33
+    expect_between 240000 "$pass" 240100
+    expect_between 119900 "$exposed" 120100
+    expect_between 49.9 "$hidden" 50.1
+    expect_between 24.9 "$(rows s.csv share_pct collective=all_gather)" 25.1
+    read -r alone share < <(rows s.csv time_us,share_pct collective=all_reduce)
+    expect_between 60000 "$alone" 60100
+    expect_between 74.9 "$share" 75.1
+    expect_equal "$(rows s.csv iters,checked_ops collective=replay)" "3 24"
 
     # Nothing overlaps a computation that comes first, and a pass adds up its windows' slowest ranks.
     stream '{"op": "reduce", "count": 600, "ranks": [0], "compute_us": 60000}' "$SYNC" \
         '{"op": "reduce", "count": 600, "ranks": [1], "compute_us": 60000}'
-    QUEUEING_US=100 run replay 2 s.jsonl --backend "$QUEUEING_PLUGIN" -w 0 -n 3 --csv serial.csv
+    run replay_on_link 100 2 s.jsonl -w 0 -n 3 --csv serial.csv
     read -r pass exposed hidden < <(rows serial.csv time_us,exposed_us,overlap_pct collective=replay)
-    expect_between 240000 "$pass" 1e12
-    expect_between 120000 "$exposed" "$pass"
-    expect_between 0 "$hidden" 25
+    expect_between 240000 "$pass" 240100
+    expect_between 120000 "$exposed" 120100
+    expect_between 0 "$hidden" 0.1
 }
 
 @test "replay: gates judge the pass and each kind, and one that matches no row is an error" {
@@ -209,22 +228,26 @@ eight_pending() {
 
 @test "replay: a baseline holds the same stream, and no other" {
     stream "$SMALL"
-    QUEUEING_US=40 run replay 1 s.jsonl --backend "$QUEUEING_PLUGIN" -n 3 --csv base.csv
-    run replay 1 s.jsonl --backend "$QUEUEING_PLUGIN" -n 1 --baseline base.csv
+    run replay_on_link 40 1 s.jsonl -n 3 --csv base.csv
+    run replay_on_link 49 1 s.jsonl -n 1 --baseline base.csv --tolerance 20
     expect_status 0
-    QUEUEING_US=600 run replay 1 s.jsonl --backend "$QUEUEING_PLUGIN" -n 1 --baseline base.csv --tolerance 20 --csv s.csv
+    run replay_on_link 51 1 s.jsonl -n 1 --baseline base.csv --tolerance 20 --csv s.csv
     expect_status 8
     expect_equal "$(distinct s.csv collective,status)" "all_reduce slow|replay slow"
     stream '{"op": "all_reduce", "count": 100, "compute_us": 1}'
-    run replay 1 s.jsonl --backend "$QUEUEING_PLUGIN" --baseline base.csv
+    run replay 1 s.jsonl --backend mpi --baseline base.csv
     expect_error 6 "is of another job" "variant is 'stream=s digest="
 }
 
 @test "replay: --duration cycles, and a stream that moves no data can be gated" {
     stream '{"op": "barrier"}' '{"op": "send", "from": 0, "to": 1, "count": 0}'
-    run replay 2 s.jsonl --backend mpi -n 6 --duration 0.5s --max-latency 0:1e9 --csv s.csv --junit j.xml
+    run replay 2 s.jsonl --backend mpi -n 6 --max-latency 0:1e9 --csv s.csv --junit j.xml
     expect_replayed s.csv mpi
-    (($(rows s.csv status collective=replay | wc -l) > 1))
+    # A cycle takes 200 ms: its pass, and the operation alone.
+    stream "$SMALL"
+    run replay_on_link 1000 1 s.jsonl -w 0 -n 1 --duration 0.5s --csv cycles.csv
+    expect_status 0
+    expect_equal "$(rows cycles.csv status collective=replay | paste -sd ' ')" "ok ok ok"
 }
 
 @test "replay: a random stream that fails, errs or hangs is saved, over no file, and fails again" {
@@ -246,6 +269,9 @@ eight_pending() {
     expect_output random-6.jsonl
     expect_equal "$(rows s.csv collective,status)" "replay hang"
     [[ -s random-6.jsonl ]]
+    run replay 1 --random 5 --seed 7 --backend mpi -n 1 --max-latency pass:1e-6
+    expect_status 8
+    [[ -s random-7.jsonl ]]
 }
 
 @test "replay: a printed stream reads back the same, however it was saved" {

@@ -1,8 +1,9 @@
 /* What happens on the clock: a window is submitted, and completed.
  *
- * Nothing here can deadlock, because all ranks keep to one order. They submit in the stream's; they
- * wait for composed and staged operations, which move only while they are waited for, in the
- * stream's again; and only then does each library sync, by the number of its group. */
+ * Nothing here can deadlock, because all ranks keep to one order. They submit in the stream's, but
+ * for some receives that do not block; they wait for composed and staged operations, which move
+ * only while they are waited for, in the stream's again; and only then does each library sync, by
+ * the number of its group. */
 #include "bench/replay/flight.h"
 #include "core/clock.h"
 #include "core/progress.h"
@@ -93,8 +94,9 @@ status flight_sync(const struct flight *flight, int seat) {
 status flight_time(const struct flight *flight, struct crew crew, struct window_times *times) {
     struct submission submission = {.flight = flight, .crew = crew};
     double start = clock_seconds();
-    for (size_t i = 0; i < flight->burst_count; i++)
-        TRY(submit_burst(&submission, &flight->bursts[i]));
+    for (const struct burst *burst = flight->bursts; burst < flight->bursts + flight->burst_count;
+         burst++)
+        TRY(submit_burst(&submission, burst->substitute ? burst->substitute : burst));
     TRY(end_group(&submission));
     compute_for(&submission, flight->last_compute_us);
     for (size_t i = 0; i < flight->burst_count; i++)

@@ -10,8 +10,6 @@
 #include "core/progress.h"
 #include "verify/recipe.h"
 
-enum { MOST_BATCHED_SENDS = 64 };
-
 static enum collmark_kind kind_at(const struct form *form, uint32_t rank) {
     if (form->op != OP_SEND)
         return form_collective(form)->kind;
@@ -20,8 +18,7 @@ static enum collmark_kind kind_at(const struct form *form, uint32_t rank) {
                                   : COLLMARK_RECEIVE;
 }
 
-/* Both ends post their messages in the stream's order, so a tag never changes which ones match.
- * Streams have none, and the upper half of the range is the composer's. */
+/* Streams have no tags, and the upper half of the range is the composer's. */
 static int tag_for(const struct form *form, const struct stack *stack) {
     return endpoint_can(&stack->library, COLLMARK_STREAM_ORDERED) ? 0
                                                                   : (int)(form->tag % MOST_PENDING);
@@ -99,20 +96,6 @@ static status prepare_part(const struct replay *replay, const struct burst *burs
     return COLLMARK_OK;
 }
 
-/* On a stream each send would wait for the one before, which no job lets happen. */
-static void batch_sends(struct flight *flight) {
-    size_t length = 0;
-    for (size_t i = 0; i < flight->burst_count; i++) {
-        struct burst *burst = &flight->bursts[i];
-        if (burst->form->op != OP_SEND || burst->piece.operations > 1)
-            continue;
-        bool joins = i > 0 && burst[-1].batch && burst[-1].party == burst->party &&
-                     burst->piece.entry->compute_us == 0 && length < MOST_BATCHED_SENDS;
-        burst->batch = joins ? burst[-1].batch : i + 1;
-        length = joins ? length + 1 : 1;
-    }
-}
-
 static void note_group(struct flight *flight, uint32_t group) {
     size_t place = 0;
     while (place < flight->group_count && flight->groups[place] < group)
@@ -147,8 +130,7 @@ static status prepare(struct flight *flight, const struct window *window, char *
         if (burst->party->stack)
             note_group(flight, form->group);
     }
-    if (endpoint_can(&engine->stack.library, COLLMARK_STREAM_ORDERED))
-        batch_sends(flight);
+    flight_order_messages(flight);
     return COLLMARK_OK;
 }
 

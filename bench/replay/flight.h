@@ -25,6 +25,7 @@ struct burst {
     uint64_t first_operation;
     size_t batch;       /* sends of one batch, if not 0, go to the library as one group */
     struct part *parts; /* for each seat */
+    const struct burst *substitute; /* if not NULL, it is submitted in this one's place */
 };
 
 /* What one rank found: the first line with damage, and what all lines had. */
@@ -61,6 +62,9 @@ status part_describe(const struct replay *replay, const struct form *form, int s
 /* Gives the times of this process's slowest thread. Without `computes` there is no compute_us. */
 status flight_run(struct replay *replay, const struct window *window, bool computes,
                   struct window_times *times);
+
+/* ordering.c: not collective. Sets each burst's `batch` and `substitute`. */
+void flight_order_messages(struct flight *flight);
 
 /* clocked.c: all that happens on the clock. */
 status flight_time(const struct flight *flight, struct crew crew, struct window_times *times);

@@ -148,8 +148,8 @@ static status run_replay(void *self, struct run *run) {
 
     source_keep(replay);
     status outcome = run_backends(replay);
-    source_settle(replay, outcome != COLLMARK_OK && outcome != COLLMARK_BAD_USAGE &&
-                              outcome != COLLMARK_UNSUPPORTED);
+    source_settle(replay, run->slow || (outcome != COLLMARK_OK && outcome != COLLMARK_BAD_USAGE &&
+                                        outcome != COLLMARK_UNSUPPORTED));
     TRY(outcome);
     TRY(engine_destroy(replay->engine));
     baseline_free(&replay->gates.baseline);

@@ -134,8 +134,15 @@ status stream_draw(struct stream *stream, uint64_t operations, uint64_t seed, in
             entry.repeat = 1;
         if (one_in(&drawing, 10))
             entry.compute_us = 1 + below(&drawing, 100);
-        TRY(add(stream, draw_form(&drawing), entry));
+        struct form form = draw_form(&drawing);
+        TRY(add(stream, form, entry));
         pending += entry.repeat;
+        /* A send with an odd tag gets a twin that only its tag tells apart. */
+        if (form.op == OP_SEND && form.tag % 2 && stream->operations < operations) {
+            form.tag--;
+            TRY(add(stream, form, (struct entry){.repeat = 1}));
+            pending++;
+        }
         if (pending >= MOST_IN_FLIGHT || one_in(&drawing, 12)) {
             TRY(add(stream, (struct form){.op = OP_SYNC}, (struct entry){.repeat = 1}));
             pending = 0;

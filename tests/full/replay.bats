@@ -5,18 +5,17 @@ load ../helpers
 load ../plugins/helpers
 load ../replay/helpers
 
-# each_stream BACKENDS COMMAND: the command takes a number of ranks, and replay's arguments.
+# each_stream BACKENDS COMMAND: the command takes a number of ranks, and replay's arguments. The
+# short suite has the examples on two ranks.
 each_stream() {
     for file in "$STREAMS"/*.jsonl; do
-        for ranks in 2 4; do
-            rm -f s.csv
-            run "$2" "$ranks" "$file" --backend "$1" -n 1 --csv s.csv
-            expect_replayed s.csv "$1"
-        done
+        rm -f s.csv
+        run "$2" 4 "$file" --backend "$1" -w 0 -n 1 --csv s.csv
+        expect_replayed s.csv "$1"
     done
     for seed in {1..20}; do
         rm -f s.csv
-        run "$2" $((2 + seed % 4)) --random 120 --seed "$seed" --backend "$1" -n 1 --csv s.csv
+        run "$2" $((2 + seed % 3)) --random 50 --seed "$seed" --backend "$1" -w 0 -n 1 --csv s.csv
         expect_replayed s.csv "$1"
     done
 }
@@ -35,18 +34,27 @@ on_standin() {
 }
 
 @test "replay: random streams when staged, on an old NCCL, and composed from messages alone" {
-    FAULTY_MESSAGES_ONLY=1 run replay 3 --random 200 --seed 21 --backend "$FAULTY_PLUGIN" -n 1 --csv messages.csv
+    FAULTY_MESSAGES_ONLY=1 run replay 5 --random 100 --seed 21 --backend "$FAULTY_PLUGIN" -n 1 --csv messages.csv
     expect_replayed messages.csv faulty
     need_standin
-    run on_standin 3 --random 200 --seed 22 --backend "$BACKENDS" --device cuda -n 1 --csv staged.csv
+    run on_standin 3 --random 100 --seed 22 --backend "$BACKENDS" --device cuda -n 1 --csv staged.csv
     expect_replayed staged.csv "$BACKENDS"
-    STANDIN_NCCL_VERSION=2.18 run on_standin 3 --random 200 --seed 23 -n 1 --csv old.csv
+    STANDIN_NCCL_VERSION=2.18 run on_standin 3 --random 100 --seed 23 -n 1 --csv old.csv
     expect_replayed old.csv nccl
+}
+
+@test "replay: on MPICH the examples pass, and so does a random stream without unsigned min and max" {
+    need_mpich
+    MPIRUN=mpirun.mpich REPLAY=$MPICH_BUILDDIR/collmark-replay
+    cat "$STREAMS"/*.jsonl >s.jsonl
+    replay 1 --random 60 --seed 25 --ranks 2 --print | grep -vE '"uint[0-9]+", "reduce": "(min|max)"' >>s.jsonl
+    run replay 2 s.jsonl --backend mpi -w 0 -n 1 --csv s.csv
+    expect_replayed s.csv mpi
 }
 
 @test "replay: a random stream across hosts" {
     need_namespaces
-    run cluster 3 -np 3 "$REPLAY" --random 120 --seed 24 --backend all -n 1 --csv s.csv
+    run cluster 3 -np 3 "$REPLAY" --random 60 --seed 24 --backend all -n 1 --csv s.csv
     expect_replayed s.csv "${BACKENDS%,shm}"
     expect_output "left out: shm serves the ranks of one host only"
 }

@@ -1,8 +1,6 @@
-/* An asynchronous plug-in with known timing, over the one in FAULTY_INNER. submit() only queues;
- * sync() makes the blocking calls.
+/* An asynchronous plug-in over the one in FAULTY_INNER. submit() only queues; sync() makes the
+ * blocking calls.
  *
- * QUEUEING_US    A pretended link takes this many microseconds for each element, one operation
- *                after the other and from its submit on, and sync() waits for that too.
  * QUEUEING=early sync() leaves the last of several operations to the next call.
  * QUEUEING=alone The same, but at the last rank only.
  * QUEUEING=idle  A barrier does nothing.
@@ -20,7 +18,6 @@ enum { MOST_QUEUED = 64 };
 struct context {
     void *inner;
     bool is_last;
-    double link_free_at;
     struct collmark_operation *queue[MOST_QUEUED];
     size_t done, queued;
 };
@@ -81,10 +78,6 @@ static void release(void *created, struct collmark_operation *operation) {
 static enum collmark_status submit(void *created, const struct collmark_operation *operation,
                                    collmark_work *work) {
     struct context *context = created;
-    const char *each = getenv("QUEUEING_US");
-    double now = clock_seconds();
-    context->link_free_at = (context->link_free_at > now ? context->link_free_at : now) +
-                            1e-6 * (each ? strtod(each, NULL) : 0) * (double)operation->count;
     if (work)
         *work = operation->state;
     if (context->queued - context->done == MOST_QUEUED)
@@ -98,7 +91,7 @@ static enum collmark_status run_all_but(struct context *context, size_t left) {
     enum collmark_status status = COLLMARK_OK;
     while (status == COLLMARK_OK && context->done + left < context->queued)
         status = inner->submit(context->inner, context->queue[context->done++ % MOST_QUEUED], NULL);
-    while (clock_seconds() < context->link_free_at || fault_is("stuck"))
+    while (fault_is("stuck"))
         clock_sleep(0.0005);
     return status;
 }

@@ -3,6 +3,7 @@
 
 REPLAY=$BUILDDIR/collmark-replay
 STREAMS=$ROOT/scripts/examples/streams
+RIGGED_REPLAY=$BUILDDIR/tests/rigged-replay
 QUEUEING_PLUGIN=$BUILDDIR/tests/libqueueing.so
 
 # replay RANKS [ARGUMENT]...; 1 rank runs alone, which is quicker.
@@ -13,6 +14,12 @@ replay() {
 # replay_on_standin GPUS PROCESSES [ARGUMENT]...
 replay_on_standin() {
     limited "$ROOT/tests/standin/run" "$1" "$MPIRUN" -np "$2" "$REPLAY" "${@:3}"
+}
+
+# replay_on_link MICROSECONDS RANKS [ARGUMENT]... has a pretended clock, and a link that takes that
+# long for each element.
+replay_on_link() {
+    RIG_LINK_US=$1 REPLAY=$RIGGED_REPLAY replay "${@:2}" --backend mpi -T 0
 }
 
 # stream LINE... writes s.jsonl.
