@@ -1,41 +1,73 @@
 /* The value of one element of a reduction: each rank's input, and the result.
  *
- * generate.h includes this twice, with WORD as uint32_t (for narrower types too) and as uint64_t.
+ * generate.h includes this for each WORD: 16 bits for 8-bit types, 32 for those up to 32, and 64.
  * Nothing here branches on data, so that loops over it vectorise. A rank's part is a "term", in a
  * form that is easy to join: a count of units for sums, a sort key for min and max, else the bits.
  */
 
 #define WORD_BITS (8 * (uint32_t)sizeof(WORD))
+#define ALL_ONES ((WORD)UINT64_MAX)
+
+/* Unsigned, where C would multiply narrow words as ints and overflow. */
+VERIFY_INLINE WORD NAMED(times)(WORD a, uint64_t b) {
+    return (WORD)(1u * a * (WORD)b);
+}
 
 /* More noise, unrelated to the first at its top end, and full-width after the fold. */
 VERIFY_INLINE WORD NAMED(remix)(WORD noise, uint64_t multiplier) {
-    WORD product = noise * (WORD)multiplier;
+    WORD product = NAMED(times)(noise, multiplier);
     return product ^ (product >> WORD_BITS / 2);
 }
 
-VERIFY_INLINE WORD NAMED(spare_bits)(WORD noise, uint32_t count) {
-    return (noise * (WORD)UINT64_C(0xd6e8feb86659fd93)) >> (WORD_BITS - count);
+/* One of a few more random bits, as a mask. */
+VERIFY_INLINE WORD NAMED(spare_mask)(WORD noise, uint32_t number) {
+    WORD spare = (WORD)(NAMED(times)(noise, UINT64_C(0xd6e8feb86659fd93)) << number);
+    return (WORD)(0u - (WORD)(spare >> (WORD_BITS - 1)));
 }
 
-VERIFY_INLINE WORD NAMED(negated_if)(WORD condition, WORD value) {
-    WORD mask = condition ? ~(WORD)0 : 0;
-    return (value ^ mask) - mask;
+VERIFY_INLINE WORD NAMED(mask_if)(bool condition) {
+    return condition ? ALL_ONES : 0;
 }
 
 /* Compilers turn a chain of ?: over one value into jumps, which stops the vectoriser. */
-VERIFY_INLINE WORD NAMED(pick)(WORD bit, WORD if_set, WORD if_clear) {
-    return if_clear ^ ((if_set ^ if_clear) & (0 - bit));
+VERIFY_INLINE WORD NAMED(pick)(WORD mask, WORD if_set, WORD if_clear) {
+    return if_clear ^ ((if_set ^ if_clear) & mask);
+}
+
+VERIFY_INLINE WORD NAMED(negated)(WORD mask, WORD value) {
+    return (value ^ mask) - mask;
+}
+
+VERIFY_INLINE WORD NAMED(with_sign)(const struct recipe *recipe, WORD noise, WORD magnitude) {
+    WORD sign = noise & (WORD)recipe->sign;
+    return NAMED(negated)(NAMED(mask_if)(sign), magnitude);
+}
+
+/* A narrow phase is the top of a full one, whose other bits are the same all over the tile. */
+#define FIXED_PHASE_BITS (32 - 8 * (uint32_t)sizeof(PHASE))
+
+VERIFY_INLINE PHASE NAMED(phase_of)(const struct tile *tile, uint32_t element) {
+    return (PHASE)(element * PHASE_STEP + (tile->role.phase_key >> FIXED_PHASE_BITS));
+}
+
+/* Whether a phase is at most `span` before the rank's last. Only the return varies by element. */
+VERIFY_INLINE bool NAMED(is_within)(const struct role *role, uint32_t span, PHASE phase) {
+    uint32_t fixed = (1u << FIXED_PHASE_BITS) - 1;
+    uint32_t last = role->last_phase - (role->phase_key & fixed);
+    bool never = span < (last & fixed);
+    PHASE most = (PHASE)(never ? 0 : (span - (last & fixed)) >> FIXED_PHASE_BITS);
+    return (PHASE)((PHASE)((last >> FIXED_PHASE_BITS) - phase) | (PHASE)never) <= most;
 }
 
 /* A carrier's positive share of `total`. The leader takes what the others leave. */
 VERIFY_INLINE WORD NAMED(share)(const struct recipe *recipe, const struct role *role, bool leads,
                                 bool carries, WORD noise, WORD total) {
-    uint32_t shift = WORD_BITS - (recipe->share_bits ? recipe->share_bits : 1);
-    WORD keep = recipe->share_bits ? ~(WORD)0 : 0;
     WORD other = leads ? (WORD)role->beyond : (WORD)role->own;
-    WORD wobble = (((noise * (WORD)role->next) >> shift) - ((noise * other) >> shift)) & keep;
-    WORD mean = (WORD)1 << recipe->share_bits;
-    WORD share = wobble + (leads ? total - (recipe->carriers - 1) * mean : mean);
+    WORD wobble = NAMED(high_bits)(NAMED(times)(noise, role->next), recipe->share_bits) -
+                  NAMED(high_bits)(NAMED(times)(noise, other), recipe->share_bits);
+    WORD mean = (WORD)(UINT64_C(1) << recipe->share_bits);
+    WORD rest = total - NAMED(times)(mean, recipe->carriers - 1);
+    WORD share = (WORD)(wobble + (leads ? rest : mean));
     return carries ? share : 0;
 }
 
@@ -47,42 +79,49 @@ VERIFY_INLINE WORD NAMED(float_target)(const struct recipe *recipe, WORD noise) 
 VERIFY_INLINE WORD NAMED(total)(enum family family, const struct recipe *recipe, WORD noise) {
     WORD hashed = noise & (WORD)recipe->span;
     WORD least = (WORD)recipe->least;
-    WORD leading_one = (WORD)1 << recipe->mantissa_bits;
+    WORD leading_one = (WORD)recipe->leading_one;
     if (family == FAMILY_FLOAT_SUM || family == FAMILY_FLOAT_AVERAGE)
-        return (noise & (leading_one - 1)) | leading_one;
+        return (noise & (WORD)(leading_one - 1)) | leading_one;
     /* With the least remainder a lost share changes the quotient; with the most, a doubled one. */
     if (family == FAMILY_INTEGER_AVERAGE)
-        return (hashed + least) * recipe->ranks +
-               (NAMED(spare_bits)(noise, 1) ? recipe->ranks - 1 : 0);
+        return NAMED(times)(hashed + least, recipe->ranks) +
+               ((WORD)(recipe->ranks - 1) & NAMED(spare_mask)(noise, 0));
     return hashed < least ? hashed + least : hashed;
 }
 
-/* `units`, held as a REAL, in the element's format, with the sign and the unit of its target. */
-VERIFY_INLINE WORD NAMED(float_from_units)(const struct recipe *recipe, REAL units, WORD noise) {
+/* units / divisor / 2^halvings as an element, with the sign and the unit of its target. */
+VERIFY_INLINE WORD NAMED(float_from_units)(const struct recipe *recipe, WORD units,
+                                           uint32_t divisor, uint32_t halvings, WORD noise) {
     uint32_t mantissa_bits = recipe->mantissa_bits;
     uint32_t dropped = REAL_MANTISSA_BITS - mantissa_bits;
-    WORD bits;
-    memcpy(&bits, &units, sizeof bits);
-    WORD rounded = (bits + (((WORD)1 << dropped) >> 1)) >> dropped;
-    WORD scale = NAMED(float_target)(recipe, noise) & (~(WORD)0 << mantissa_bits);
-    return bits ? rounded + scale - ((WORD)(REAL_BIAS + mantissa_bits) << mantissa_bits) : 0;
+    /* Quotients of 4 bits lie too far from ties for a reciprocal's error to show. */
+    REAL real = WORD_BITS == 16 ? NAMED(real_of)(units) * (1 / (REAL)divisor)
+                                : NAMED(real_of)(units) / (REAL)divisor;
+    REAL_WORD bits, half = divisor > 1 ? ((REAL_WORD)1 << dropped) >> 1 : 0;
+    memcpy(&bits, &real, sizeof bits);
+    WORD rounded = (WORD)((bits + half) >> dropped);
+    WORD scale = NAMED(float_target)(recipe, noise) & (WORD)(0 - recipe->leading_one);
+    WORD bias = (WORD)((REAL_BIAS + mantissa_bits + halvings) * recipe->leading_one);
+    WORD value = (WORD)(rounded + scale - bias);
+    return units ? value : 0;
 }
 
 /* Keys sort as their values do for max, and the other way for min. */
 VERIFY_INLINE WORD NAMED(best_key)(const struct recipe *recipe, WORD noise) {
-    WORD key = noise & (2 * (WORD)recipe->span + 1);
+    WORD key = noise & (WORD)(2 * recipe->span + 1);
     return key ? key : 1;
 }
 
 VERIFY_INLINE WORD NAMED(value_of_key)(const struct recipe *recipe, WORD key) {
     WORD span = (WORD)recipe->span;
     WORD ascending = key ^ (WORD)recipe->complement;
-    WORD upper_mark = recipe->sign ? 0 : span + 1;
+    WORD upper_bit = (WORD)(span + 1);
+    WORD upper_mark = recipe->sign ? 0 : upper_bit;
     WORD lower_mirror = recipe->mantissa_bits ? span : 0;
     WORD magnitude = ascending & span;
-    return (WORD)recipe->least + (ascending & (span + 1)
-                                      ? magnitude | upper_mark
-                                      : (magnitude ^ lower_mirror) | (WORD)recipe->sign);
+    WORD is_upper = ascending & upper_bit;
+    WORD change = is_upper ? upper_mark : lower_mirror | (WORD)recipe->sign;
+    return (WORD)recipe->least + (magnitude ^ change);
 }
 
 /* Every carrier but the leader holds the same factor: 1, 2 or 3, perhaps negated. */
@@ -91,31 +130,30 @@ struct NAMED(factors) {
 };
 
 VERIFY_INLINE struct NAMED(factors) NAMED(factors_of)(const struct recipe *recipe, WORD noise) {
-    WORD spare = NAMED(spare_bits)(noise, 3);
-    WORD three = spare >> 2;
-    WORD not_one = three | ((spare >> 1) & 1);
-    WORD negative = spare & (recipe->sign ? 1 : 0);
+    WORD three = NAMED(spare_mask)(noise, 0);
+    WORD not_one = three | NAMED(spare_mask)(noise, 1);
+    WORD negative = NAMED(spare_mask)(noise, 2) & NAMED(mask_if)(recipe->sign);
+    WORD all_negative = negative & NAMED(mask_if)(recipe->carriers % 2 == 0);
     WORD room = NAMED(pick)(three, (WORD)recipe->cofactors[1], (WORD)recipe->cofactors[0]);
     WORD power = NAMED(pick)(three, (WORD)recipe->powers[1], (WORD)recipe->powers[0]);
     WORD cofactor = noise & NAMED(pick)(not_one, room, (WORD)recipe->span);
     struct NAMED(factors) factors;
-    factors.leader = NAMED(negated_if)(noise & (WORD)recipe->sign, cofactor ? cofactor : 1);
-    factors.carrier = NAMED(negated_if)(negative, 1 + not_one + three);
-    factors.all_carriers =
-        NAMED(negated_if)(negative & (recipe->carriers - 1), NAMED(pick)(not_one, power, 1));
+    factors.leader = NAMED(with_sign)(recipe, noise, cofactor ? cofactor : 1);
+    factors.carrier = NAMED(negated)(negative, (WORD)(1 - not_one - three));
+    factors.all_carriers = NAMED(negated)(all_negative, NAMED(pick)(not_one, power, 1));
     return factors;
 }
 
 VERIFY_INLINE WORD NAMED(term)(enum family family, const struct recipe *recipe,
-                               const struct role *role, uint32_t phase, WORD noise) {
-    bool leads = phase - role->leads_from <= role->leads_span;
-    bool carries = phase - role->carries_from <= role->carries_span;
+                               const struct role *role, PHASE phase, WORD noise) {
+    bool leads = NAMED(is_within)(role, role->leads_span, phase);
+    bool carries = NAMED(is_within)(role, role->carries_span, phase);
     WORD total = NAMED(total)(family, recipe, noise);
     switch (family) {
     case FAMILY_INTEGER_MULSUM:
         /* Odd ranks' inputs are doubled, so only an even rank can bring the last bit. */
-        return 2 * NAMED(share)(recipe, role, leads, carries, noise, total >> 1) +
-               (total & (role->rank == 0 ? 1 : 0));
+        return (WORD)(2 * NAMED(share)(recipe, role, leads, carries, noise, total >> 1) +
+                      (total & (WORD)(role->rank == 0)));
     case FAMILY_INTEGER_PRODUCT: {
         struct NAMED(factors) factors = NAMED(factors_of)(recipe, noise);
         WORD factor = leads ? factors.leader : factors.carrier;
@@ -125,21 +163,23 @@ VERIFY_INLINE WORD NAMED(term)(enum family family, const struct recipe *recipe,
         /* The shares are exponents here, and the leader's cancels the others'. */
         WORD exponent = NAMED(share)(recipe, role, leads, carries, noise, 0);
         WORD other = leads ? (WORD)role->beyond : (WORD)role->own;
-        WORD sign = ((noise * (WORD)role->next) ^ (noise * other)) & (WORD)recipe->sign;
+        WORD sign =
+            (NAMED(times)(noise, role->next) ^ NAMED(times)(noise, other)) & (WORD)recipe->sign;
         WORD base = leads ? NAMED(float_target)(recipe, noise) : (WORD)recipe->one;
-        return (base + (exponent << recipe->mantissa_bits)) ^ (carries ? sign : 0);
+        return (base + NAMED(times)(exponent, recipe->leading_one)) ^
+               (NAMED(mask_if)(carries) & sign);
     }
     case FAMILY_EXTREME: {
         WORD best = NAMED(best_key)(recipe, noise);
-        WORD beaten = (best - 1) & NAMED(remix)(noise, role->own);
+        WORD beaten = (WORD)(best - 1) & NAMED(remix)(noise, role->own);
         return leads ? best : beaten;
     }
     case FAMILY_AND_OR: {
         /* Two carriers split the result's bits, and everyone may repeat the common ones. */
         WORD split = NAMED(remix)(noise, UINT64_C(0xa0761d6478bd642f));
         WORD common = NAMED(remix)(noise, UINT64_C(0xe7037ed1a0b428db)) |
-                      (recipe->carriers == 1 ? ~(WORD)0 : 0);
-        WORD carried = common | (leads ? split : ~split);
+                      NAMED(mask_if)(recipe->carriers == 1);
+        WORD carried = common | (leads ? split : (WORD)~split);
         WORD repeated = common & NAMED(remix)(noise, role->own);
         return noise & (carries ? carried : repeated);
     }
@@ -154,9 +194,9 @@ VERIFY_INLINE WORD NAMED(term)(enum family family, const struct recipe *recipe,
 VERIFY_INLINE WORD NAMED(join)(enum family family, const struct recipe *recipe, WORD a, WORD b) {
     switch (family) {
     case FAMILY_INTEGER_PRODUCT:
-        return a * b;
+        return NAMED(times)(a, b);
     case FAMILY_FLOAT_PRODUCT:
-        return a + b - (WORD)recipe->one; /* at most one of them has a mantissa */
+        return (WORD)(a + b - (WORD)recipe->one); /* at most one of them has a mantissa */
     case FAMILY_EXTREME:
         return a > b ? a : b;
     case FAMILY_AND_OR:
@@ -171,17 +211,16 @@ VERIFY_INLINE WORD NAMED(join)(enum family family, const struct recipe *recipe, 
 /* The element that stands for one term, or for the join of `terms` of them. */
 VERIFY_INLINE WORD NAMED(value_of)(enum family family, const struct recipe *recipe, WORD noise,
                                    WORD term, uint32_t terms) {
-    WORD negative = noise & (WORD)recipe->sign;
     switch (family) {
     case FAMILY_INTEGER_SUM:
     case FAMILY_INTEGER_MULSUM:
-        return NAMED(negated_if)(negative, term);
+        return NAMED(with_sign)(recipe, noise, term);
     case FAMILY_INTEGER_AVERAGE:
-        return NAMED(negated_if)(negative, term / terms);
+        return NAMED(with_sign)(recipe, noise, (WORD)(term / terms));
     case FAMILY_FLOAT_SUM:
-        return NAMED(float_from_units)(recipe, NAMED(real_of)(term), noise);
+        return NAMED(float_from_units)(recipe, term, 1, 0, noise);
     case FAMILY_FLOAT_AVERAGE:
-        return NAMED(float_from_units)(recipe, NAMED(real_of)(term) / (REAL)terms, noise);
+        return NAMED(float_from_units)(recipe, term, terms, 0, noise);
     case FAMILY_EXTREME:
         return NAMED(value_of_key)(recipe, term);
     case FAMILY_AND_OR:
@@ -192,14 +231,12 @@ VERIFY_INLINE WORD NAMED(value_of)(enum family family, const struct recipe *reci
 }
 
 VERIFY_INLINE WORD NAMED(input)(enum family family, const struct recipe *recipe,
-                                const struct role *role, uint32_t phase, WORD noise) {
+                                const struct role *role, PHASE phase, WORD noise) {
     WORD term = NAMED(term)(family, recipe, role, phase, noise);
     if (family == FAMILY_INTEGER_MULSUM)
-        term >>= role->rank & 1;
-    if (family == FAMILY_FLOAT_SUM) {
-        REAL scale = recipe->premultiplied & role->rank ? (REAL)0.5 : (REAL)1;
-        return NAMED(float_from_units)(recipe, NAMED(real_of)(term) * scale, noise);
-    }
+        term = role->rank & 1 ? term >> 1 : term;
+    if (family == FAMILY_FLOAT_SUM)
+        return NAMED(float_from_units)(recipe, term, 1, recipe->premultiplied & role->rank, noise);
     return NAMED(value_of)(family, recipe, noise, term, 1);
 }
 
@@ -210,11 +247,10 @@ VERIFY_INLINE WORD NAMED(result)(enum family family, const struct recipe *recipe
     case FAMILY_FLOAT_PRODUCT:
         return NAMED(float_target)(recipe, noise);
     case FAMILY_INTEGER_AVERAGE:
-        return NAMED(negated_if)(noise & (WORD)recipe->sign,
-                                 (noise & (WORD)recipe->span) + (WORD)recipe->least);
+        return NAMED(with_sign)(recipe, noise, (noise & (WORD)recipe->span) + (WORD)recipe->least);
     case FAMILY_INTEGER_PRODUCT: {
         struct NAMED(factors) factors = NAMED(factors_of)(recipe, noise);
-        return factors.leader * factors.all_carriers;
+        return NAMED(times)(factors.leader, factors.all_carriers);
     }
     case FAMILY_EXTREME:
         return NAMED(value_of_key)(recipe, NAMED(best_key)(recipe, noise));
@@ -236,7 +272,7 @@ VERIFY_INLINE void NAMED(join_prefix)(enum family family, const struct recipe *r
     for (uint32_t rank = 0; rank <= tile->region.rank; rank++) {
         struct role role = role_of(recipe, tile->key, rank);
         for (uint32_t i = 0; i < count; i++) {
-            uint32_t phase = phase_of(tile->phase_key, first + i);
+            PHASE phase = NAMED(phase_of)(tile, first + i);
             WORD term = NAMED(term)(family, recipe, &role, phase, NAMED(noise)(tile, phase));
             joined[i] = NAMED(join)(family, recipe, joined[i], term);
         }
@@ -248,13 +284,13 @@ VERIFY_INLINE bool NAMED(generate)(struct variant variant, const struct recipe *
                                    const struct tile *tile, uint32_t first, uint32_t count,
                                    uint8_t *__restrict data) {
     enum family family = variant.family;
-    WORD flip = tile->region.inverted && !variant.comparing ? ~(WORD)0 : 0;
+    WORD flip = NAMED(mask_if)(tile->region.inverted && !variant.comparing);
     WORD joined[CHUNK_BYTES];
     if (variant.content == CONTENT_PREFIX)
         NAMED(join_prefix)(family, recipe, tile, first, count, joined);
 
     WORD difference = 0;
-    uint32_t phase = phase_of(tile->phase_key, first);
+    PHASE phase = NAMED(phase_of)(tile, first);
     for (size_t i = 0; i < count; i++, phase += PHASE_STEP) {
         WORD value = NAMED(noise)(tile, phase);
         if (variant.content == CONTENT_INPUT)
@@ -267,16 +303,21 @@ VERIFY_INLINE bool NAMED(generate)(struct variant variant, const struct recipe *
             value ^= flip;
 
         if (variant.comparing)
-            difference |= value ^ NAMED(load)(data + i * variant.width, variant.width);
+            difference |= (WORD)(value ^ NAMED(load)(data + i * variant.width, variant.width));
         else
             NAMED(store)(data + i * variant.width, variant.width, value);
     }
     /* Bits above the element's are not part of it. */
-    return (difference << (WORD_BITS - 8 * variant.width)) != 0;
+    return (WORD)(difference << (WORD_BITS - 8 * variant.width)) != 0;
 }
 
 #undef WORD_BITS
+#undef ALL_ONES
+#undef FIXED_PHASE_BITS
 #undef WORD
+#undef PHASE
+#undef PHASE_STEP
+#undef REAL_WORD
 #undef REAL
 #undef REAL_MANTISSA_BITS
 #undef REAL_BIAS

@@ -13,6 +13,14 @@ struct variant {
     bool comparing;
 };
 
+/* Each round takes in a key, so that with the phase's own a tile's noise depends on 48 bits. */
+VERIFY_INLINE uint16_t noise_16(const struct tile *tile, uint16_t phase) {
+    uint16_t bits = (uint16_t)((phase ^ tile->noise_keys[0]) * 0xca6bu);
+    bits = bits ^ (bits >> 7) ^ (uint16_t)tile->noise_keys[1];
+    bits = (uint16_t)(bits * 0xae35u);
+    return bits ^ (bits >> 8);
+}
+
 VERIFY_INLINE uint32_t noise_32(const struct tile *tile, uint32_t phase) {
     return hash_phase(tile->noise_keys[0], phase);
 }
@@ -22,6 +30,24 @@ VERIFY_INLINE uint64_t noise_64(const struct tile *tile, uint32_t phase) {
     return (uint64_t)hash_phase(tile->noise_keys[1], low) << 32 | low;
 }
 
+/* `count` bits, perhaps none, from a product's well-mixed end. Compilers widen 16-bit lanes to
+ * shift them by a variable, so those are masked instead; 8-bit types ask for 6 bits at most. */
+VERIFY_INLINE uint16_t high_bits_16(uint16_t product, uint32_t count) {
+    return (product >> 10) & (uint16_t)((1u << count) - 1);
+}
+
+VERIFY_INLINE uint32_t high_bits_32(uint32_t product, uint32_t count) {
+    return product >> (32 - count) % 32 & (count ? UINT32_MAX : 0);
+}
+
+VERIFY_INLINE uint64_t high_bits_64(uint64_t product, uint32_t count) {
+    return product >> (64 - count) % 64 & (count ? UINT64_MAX : 0);
+}
+
+VERIFY_INLINE float real_of_16(uint16_t units) {
+    return (float)units;
+}
+
 VERIFY_INLINE float real_of_32(uint32_t units) {
     return (float)(int32_t)units;
 }
@@ -29,19 +55,31 @@ VERIFY_INLINE float real_of_32(uint32_t units) {
 /* Exact up to 2^53. AVX2 cannot convert 64-bit integers, so the two halves are placed in the
  * mantissas of 2^84 and 2^52, which are then taken away. */
 VERIFY_INLINE double real_of_64(uint64_t units) {
+#if !defined(__x86_64__) || defined(__CUDA_ARCH__) || defined(CONVERTS_64_BITS)
+    return (double)(int64_t)units;
+#else
     uint64_t high_bits = UINT64_C(0x4530000000000000) | units >> 32;
     uint64_t low_bits = UINT64_C(0x4330000000000000) | (units & UINT32_MAX);
     double high, low;
     memcpy(&high, &high_bits, sizeof high);
     memcpy(&low, &low_bits, sizeof low);
     return (high - 0x1.00000001p84) + low;
+#endif
+}
+
+VERIFY_INLINE void store_16(uint8_t *at, uint32_t width, uint16_t value) {
+    (void)width;
+    *at = (uint8_t)value;
+}
+
+VERIFY_INLINE uint16_t load_16(const uint8_t *at, uint32_t width) {
+    (void)width;
+    return *at;
 }
 
 VERIFY_INLINE void store_32(uint8_t *at, uint32_t width, uint32_t value) {
     uint16_t half = (uint16_t)value;
-    if (width == 1)
-        *at = (uint8_t)value;
-    else if (width == 2)
+    if (width == 2)
         memcpy(at, &half, sizeof half);
     else
         memcpy(at, &value, sizeof value);
@@ -50,8 +88,6 @@ VERIFY_INLINE void store_32(uint8_t *at, uint32_t width, uint32_t value) {
 VERIFY_INLINE uint32_t load_32(const uint8_t *at, uint32_t width) {
     uint16_t half;
     uint32_t value;
-    if (width == 1)
-        return *at;
     if (width == 2) {
         memcpy(&half, at, sizeof half);
         return half;
@@ -70,14 +106,32 @@ VERIFY_INLINE uint64_t load_64(const uint8_t *at, uint32_t width) {
     return value;
 }
 
+/* The phase steps by the golden ratio, which spreads evenly, so a few elements per rank give every
+ * rank a lead. In 16 bits the nearest step bunches after 233 elements, and this one never does. */
+#define WORD uint16_t
+#define PHASE uint16_t
+#define PHASE_STEP 0x9e49u
+#define REAL float
+#define REAL_WORD uint32_t
+#define REAL_MANTISSA_BITS 23
+#define REAL_BIAS 127
+#define NAMED(name) name##_16
+#include "verify/elements.h"
+
 #define WORD uint32_t
+#define PHASE uint32_t
+#define PHASE_STEP 0x9e3779b9u
+#define REAL_WORD uint32_t
 #define REAL float
 #define REAL_MANTISSA_BITS 23
 #define REAL_BIAS 127
 #define NAMED(name) name##_32
-#include "verify/elements.h"
+#include "verify/elements.h" // NOLINT(readability-duplicate-include)
 
 #define WORD uint64_t
+#define PHASE uint32_t
+#define PHASE_STEP 0x9e3779b9u
+#define REAL_WORD uint64_t
 #define REAL double
 #define REAL_MANTISSA_BITS 52
 #define REAL_BIAS 1023
@@ -119,17 +173,19 @@ VERIFY_INLINE uint32_t chunk_length(const struct tile *tile, uint32_t offset) {
 }
 
 /* Stores part of a tile in `data` or, when comparing, tells whether `data` differs from it.
- * `offset` and `bytes` are multiples of 16, and `bytes` is at most a chunk. */
+ * `offset` and `bytes` are multiples of 8, and `bytes` is at most a chunk. */
 VERIFY_INLINE bool generate(struct variant variant, const struct recipe *recipe,
                             const struct tile *tile, uint32_t offset, uint32_t bytes,
                             uint8_t *__restrict data) {
+    if (variant.width == 1)
+        return generate_16(variant, recipe, tile, offset, bytes, data);
     if (variant.width == 8)
         return generate_64(variant, recipe, tile, offset / 8, bytes / 8, data);
     return generate_32(variant, recipe, tile, offset / variant.width, bytes / variant.width, data);
 }
 
 VERIFY_INLINE uint64_t load_element(const uint8_t *at, uint32_t width) {
-    return width == 8 ? load_64(at, 8) : load_32(at, width);
+    return width == 1 ? *at : width == 8 ? load_64(at, 8) : load_32(at, width);
 }
 
 /* The second, slow look at bytes that differ: how many elements are beyond the tolerance, and the

@@ -44,6 +44,7 @@ struct recipe {
     uint64_t sign;                    /* the sign bit; 0 for unsigned types */
     uint64_t span;                    /* the bits of a result's magnitude that are hashed */
     uint64_t least;                   /* added to them, or to those that fall short of it */
+    uint64_t leading_one;             /* 2^mantissa_bits */
     uint64_t one;                     /* the bits of 1 */
     uint64_t complement;              /* all ones for min and band, which mirror max and bor */
     uint64_t powers[2], cofactors[2]; /* integer products, for factors of 2 and of 3 */

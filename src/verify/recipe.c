@@ -139,6 +139,7 @@ struct recipe recipe_for(enum collmark_type type, enum collmark_reduction reduct
         .mantissa_bits = format->mantissa_bits,
         .sign = (uint64_t)format->is_signed << (8 * format->size - 1),
         .span = low_bits(magnitude_bits(format)),
+        .leading_one = UINT64_C(1) << format->mantissa_bits,
         .one = is_float ? (uint64_t)exponent_bias(format) << format->mantissa_bits : 1,
     };
     switch (reduction) {

@@ -17,8 +17,9 @@
 /* One rank's part in the elements of a tile. An element's phase falls in one rank's arc: that rank
  * leads it, and it and the ranks that follow, `carriers` in all, carry its value. */
 struct role {
-    uint32_t leads_from, leads_span;
-    uint32_t carries_from, carries_span;
+    uint32_t phase_key;                /* the phase of the first element */
+    uint32_t last_phase;               /* of its arc */
+    uint32_t leads_span, carries_span; /* of the phases before that one */
     /* Odd multipliers that turn an element's noise into that of this rank, of the next, and of the
      * one after the last carrier. Differences between neighbours cancel in a reduction. */
     uint64_t own, next, beyond;
@@ -32,7 +33,7 @@ struct tile {
     uint64_t address;
     uint32_t bytes;
     uint64_t key;
-    uint32_t phase_key, noise_keys[2];
+    uint32_t noise_keys[2];
     struct role role;
 };
 
@@ -42,13 +43,6 @@ VERIFY_INLINE uint64_t scramble(uint64_t value) {
     value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
     return value ^ (value >> 31);
-}
-
-/* Steps of the golden ratio spread evenly, so a few elements per rank give every rank a lead. */
-#define PHASE_STEP 0x9e3779b9u
-
-VERIFY_INLINE uint32_t phase_of(uint32_t key, uint32_t element) {
-    return element * PHASE_STEP + key;
 }
 
 VERIFY_INLINE uint32_t hash_phase(uint32_t key, uint32_t phase) {
@@ -63,12 +57,11 @@ VERIFY_INLINE uint32_t wrap_rank(const struct recipe *recipe, uint32_t rank) {
 VERIFY_INLINE struct role role_of(const struct recipe *recipe, uint64_t key, uint32_t rank) {
     uint32_t next = wrap_rank(recipe, rank + 1);
     uint32_t farthest_leader = wrap_rank(recipe, next + recipe->ranks - recipe->carriers);
-    uint32_t last_phase = next * recipe->arc - 1;
     struct role role;
-    role.leads_from = rank * recipe->arc;
-    role.leads_span = last_phase - role.leads_from;
-    role.carries_from = farthest_leader * recipe->arc;
-    role.carries_span = last_phase - role.carries_from;
+    role.phase_key = (uint32_t)key;
+    role.last_phase = next * recipe->arc - 1;
+    role.leads_span = role.last_phase - rank * recipe->arc;
+    role.carries_span = role.last_phase - farthest_leader * recipe->arc;
     role.own = scramble(key + 1 + rank) | 1;
     role.next = scramble(key + 1 + next) | 1;
     role.beyond = scramble(key + 1 + wrap_rank(recipe, rank + recipe->carriers)) | 1;
@@ -102,7 +95,6 @@ VERIFY_INLINE struct tile tile_of(const struct pass *pass, uint64_t number, bool
 
     uint64_t key = scramble(scramble(pass->seed) + pass->first_operation + tile.slot);
     tile.key = scramble(scramble(key + tile.region.stream) + tile.offset);
-    tile.phase_key = (uint32_t)tile.key;
     tile.noise_keys[0] = (uint32_t)(tile.key >> 32);
     tile.noise_keys[1] = (uint32_t)scramble(tile.key);
     tile.role = role_of(&pass->recipe, tile.key, tile.region.rank);

@@ -288,6 +288,71 @@ TEST(data_differs_by_seed_operation_stream_and_tile) {
             assert_int_not_equal(words[i][word], words[3][word]);
 }
 
+static uint8_t *filled(const struct data *data, enum content content, int rank,
+                       uint64_t operation) {
+    uint8_t *memory = allocate_array(data->count, type_size(data->type));
+    struct region region = region_of(data, content, rank, memory);
+    struct pass pass = pass_over(data, &region);
+    pass.first_operation = operation;
+    host_fill(best_instruction_set(), &pass);
+    return memory;
+}
+
+/* Only its leader holds an element's maximum. */
+static void check_leads(enum collmark_type type, int ranks, size_t count, bool all_must_lead) {
+    struct data data = {type, COLLMARK_MAX, ranks, count, recipe_for(type, COLLMARK_MAX, ranks),
+                        NULL, NULL};
+    uint8_t *result = filled(&data, CONTENT_RESULT, 0, 1);
+    unsigned *leaders = allocate_array(count, sizeof *leaders);
+    for (int rank = 0; rank < ranks; rank++) {
+        uint8_t *input = filled(&data, CONTENT_INPUT, rank, 1);
+        bool leads = false;
+        for (size_t element = 0; element < count; element++) {
+            bool here = naive_load(type, input, element) == naive_load(type, result, element);
+            leaders[element] += here;
+            leads |= here;
+        }
+        EXPECT(leads || !all_must_lead, ABOUT "rank %d leads nothing", OF(&data), rank);
+        free(input);
+    }
+    for (size_t element = 0; element < count; element++)
+        EXPECT(leaders[element] == 1, ABOUT "element %zu has %u leaders", OF(&data), element,
+               leaders[element]);
+    free(leaders);
+    free(result);
+}
+
+TEST(each_element_has_one_leader_and_each_rank_soon_leads) {
+    const enum collmark_type types[] = {COLLMARK_UINT8, COLLMARK_UINT32};
+    const int rank_counts[] = {2, 3, 61, 300, 1000, 2048};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        for (size_t j = 0; j < COUNT_OF(rank_counts); j++)
+            check_leads(types[i], rank_counts[j], 3 * (size_t)rank_counts[j], true);
+        check_leads(types[i], 200003, 32, false); /* more ranks than 8-bit types have phases */
+    }
+}
+
+/* By chance one byte in 256 agrees. Twice as many would be a pattern. */
+TEST(stale_or_shifted_bytes_agree_only_by_chance) {
+    enum { MOST_SHIFT = 4096, COMPARED = TILE_BYTES - MOST_SHIFT };
+    struct data data = {
+        COLLMARK_UINT8, COLLMARK_BXOR, 2, TILE_BYTES, recipe_for(COLLMARK_UINT8, COLLMARK_BXOR, 2),
+        NULL,           NULL};
+    uint8_t *fresh = filled(&data, CONTENT_RESULT, 0, 1);
+    for (uint64_t operation = 1; operation <= 40; operation++) {
+        uint8_t *other = filled(&data, CONTENT_RESULT, 0, operation);
+        for (size_t shift = operation == 1; shift <= MOST_SHIFT; shift = shift ? 2 * shift : 1) {
+            size_t same = 0;
+            for (size_t i = 0; i < COMPARED; i++)
+                same += fresh[i] == other[i + shift];
+            EXPECT(same < COMPARED / 128, "operation %d, shifted by %zu, has %zu bytes in common",
+                   (int)operation, shift, same);
+        }
+        free(other);
+    }
+    free(fresh);
+}
+
 RUN_TESTS(cmocka_unit_test(reductions_are_exact_in_any_order),
           cmocka_unit_test(reductions_are_exact_at_100000_ranks),
           cmocka_unit_test(premultiplied_averages_stay_within_the_bound),
@@ -295,4 +360,6 @@ RUN_TESTS(cmocka_unit_test(reductions_are_exact_in_any_order),
           cmocka_unit_test(every_bit_takes_both_values),
           cmocka_unit_test(a_lost_or_doubled_share_shows),
           cmocka_unit_test(every_instruction_set_fills_alike_and_finds_a_flipped_bit),
-          cmocka_unit_test(data_differs_by_seed_operation_stream_and_tile))
+          cmocka_unit_test(data_differs_by_seed_operation_stream_and_tile),
+          cmocka_unit_test(each_element_has_one_leader_and_each_rank_soon_leads),
+          cmocka_unit_test(stale_or_shifted_bytes_agree_only_by_chance))

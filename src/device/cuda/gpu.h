@@ -11,7 +11,6 @@ struct gpu {
     CUcontext context; /* the primary one, which NCCL and MPI use too */
     CUmodule module;
     CUfunction kernels[KERNEL_CHECK + 1];
-    unsigned most_blocks;
 };
 
 static inline status gpu_make_current(struct device *device) {

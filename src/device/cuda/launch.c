@@ -2,8 +2,7 @@
 #include "gpu.h"
 #include "verify/pass.h"
 
-/* Several waves of blocks even out the multiprocessors; past that, a block takes more tiles. */
-enum { BLOCK_THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 32 };
+enum { BLOCK_THREADS = 256 };
 
 extern const unsigned char collmark_kernel_image[]; /* image.S */
 
@@ -26,11 +25,6 @@ static status find_kernels(struct gpu *gpu, CUmodule module) {
     for (size_t kernel = 0; kernel < COUNT_OF(names); kernel++)
         TRY(cuda_check(cuda.module_function(&gpu->kernels[kernel], module, names[kernel]),
                        "find a GPU kernel"));
-    int multiprocessors = 0;
-    TRY(cuda_check(cuda.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                                         gpu->handle),
-                   "count the GPU's multiprocessors"));
-    gpu->most_blocks = (unsigned)multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
     return COLLMARK_OK;
 }
 
@@ -57,9 +51,11 @@ status gpu_launch(struct device *device, enum device_kernel kernel, const struct
     uint64_t tiles = pass->slots * pass->tiles_per_slot;
     if (tiles == 0)
         return COLLMARK_OK;
-    unsigned blocks = tiles < gpu->most_blocks ? (unsigned)tiles : gpu->most_blocks;
+    if (tiles > INT32_MAX)
+        return FAIL(COLLMARK_DEVICE_ERROR, "a batch has %llu tiles, and a GPU launches at most %d",
+                    (unsigned long long)tiles, INT32_MAX);
     void *arguments[] = {(void *)pass};
-    return cuda_check(cuda.launch(gpu->kernels[kernel], blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
-                                  device->stream, arguments, NULL),
+    return cuda_check(cuda.launch(gpu->kernels[kernel], (unsigned)tiles, 1, 1, BLOCK_THREADS, 1, 1,
+                                  0, device->stream, arguments, NULL),
                       "launch a GPU kernel");
 }
