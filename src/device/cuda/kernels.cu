@@ -28,6 +28,23 @@ union chunk {
     uint8_t bytes[CHUNK_BYTES];
 };
 
+/* Narrow types go half a chunk at a time: unrolled whole, they would be most of the build's work.
+ */
+VERIFY_INLINE union chunk chunk_at(struct variant variant, const struct recipe *recipe,
+                                   const struct tile *tile, uint32_t offset) {
+    union chunk values = {};
+    if (variant.width > 2) {
+        generate(variant, recipe, tile, offset, CHUNK_BYTES, values.bytes);
+        return values;
+    }
+    UNROLL_NEVER
+    for (uint32_t done = 0; done < CHUNK_BYTES; done += 8) {
+        values.words[0] = values.words[1];
+        generate(variant, recipe, tile, offset + done, 8, values.bytes + 8);
+    }
+    return values;
+}
+
 /* One loop for each family and width, over whole and aligned chunks. It returns the offset where
  * this thread ran out of them, or met one that differs. */
 template <bool checking, enum content content, enum family family, uint32_t width>
@@ -41,7 +58,7 @@ VERIFY_INLINE uint32_t run_quickly(const struct recipe *recipe, const struct til
         /* The load comes first, so that generating hides its latency. */
         if (checking)
             got.vector = *place;
-        generate(variant, recipe, tile, offset, CHUNK_BYTES, want.bytes);
+        want = chunk_at(variant, recipe, tile, offset);
         if (!checking)
             *place = want.vector;
         else if (got.words[0] != want.words[0] || got.words[1] != want.words[1])
