@@ -45,10 +45,9 @@ on_standin() {
 
 @test "replay: on MPICH the examples pass, and so does a random stream without unsigned min and max" {
     need_mpich
-    MPIRUN=mpirun.mpich REPLAY=$MPICH_BUILDDIR/collmark-replay
     cat "$STREAMS"/*.jsonl >s.jsonl
     replay 1 --random 60 --seed 25 --ranks 2 --print | grep -vE '"uint[0-9]+", "reduce": "(min|max)"' >>s.jsonl
-    run replay 2 s.jsonl --backend mpi -w 0 -n 1 --csv s.csv
+    run limited mpirun.mpich -np 2 "$MPICH_BUILDDIR/collmark-replay" s.jsonl --backend mpi -w 0 -n 1 --csv s.csv
     expect_replayed s.csv mpi
 }
 
