@@ -5,7 +5,8 @@
 #include "bench/diagnose/diagnose.h"
 #include "core/simulation.h"
 
-enum { ALL_REDUCES = 10, CHUNKS_ON_HOST = 32, CHUNKS_ON_GPU = 4 };
+/* A simulation has no noise to outlast, and all of its ranks' buffers in one memory. */
+enum { ALL_REDUCES = SIMULATED ? 1 : 10, CHUNKS_ON_HOST = 32, CHUNKS_ON_GPU = 4 };
 
 static const size_t bytes_on_host = (size_t)1 << 20, bytes_on_gpu = (size_t)64 << 20;
 
