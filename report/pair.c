@@ -22,3 +22,9 @@ enum pair_stage stage_of(const struct pair *pair) {
 bool pair_is(const struct pair *pair, const char *status_name) {
     return pair->status && strcasecmp(pair->status, status_name) == 0;
 }
+
+int64_t wrong_elements(const struct pair *pair) {
+    return pair->wrong > INT32_MAX ? INT32_MAX
+           : pair->wrong > 0       ? pair->wrong
+                                   : pair_is(pair, RESULT_WRONG);
+}

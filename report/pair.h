@@ -31,6 +31,8 @@ enum pair_stage { STAGE_LOG, STAGE_SURVEY, STAGE_RETEST, STAGE_CONTROL, STAGE_RA
 extern const char *const stage_names[STAGE_COUNT];
 
 enum pair_stage stage_of(const struct pair *pair);
+/* At least 1 if its status is wrong, and never so many that a sum of them could overflow. */
+int64_t wrong_elements(const struct pair *pair);
 bool pair_is(const struct pair *pair, const char *status_name);
 
 #endif

@@ -124,9 +124,10 @@ load diagnose/helpers
     expect_finding slow_host rank=2 test=to_device
     expect_output 'a copy from the host to the GPU. Its GPU 2 runs at PCIe x8; the others at x16.'
     expect_equal "$(distinct pairs.csv test device=cuda status=ok)" 'all_reduce|from_device|memory_copy|send|to_device'
-    STANDIN_FAULT=corrupt_copy STANDIN_FAULT_RANK=1 run on_standin 4 1 -g 4
+    STANDIN_FAULT=corrupt_copy STANDIN_FAULT_RANK=1 run on_standin 4 1 -g 4 --csv one.csv
     expect_status 7
     expect_finding corrupt_host rank=1 test=memory_copy
+    expect_equal "$(distinct one.csv concurrent test=send)" 1 # a thread's GPUs have one clock
 }
 
 @test "diagnose: 256 simulated ranks" {
@@ -155,6 +156,9 @@ load diagnose/helpers
     run limited "$BUILDDIR/collmark-report" diagnose results.csv --json verdict.json
     expect_error 6 'no pairs'
     expect_equal "$(jq -r .verdict verdict.json)" fail
+    printf 'test,from_host,to_host,busbw_GBps,status\nsend,a,b,1,ok\nsend,,b,1,ok\n' >nameless.csv
+    run limited "$BUILDDIR/collmark-report" diagnose nameless.csv
+    expect_error 6 'row 2 has no from_host'
     run limited "$BUILDDIR/collmark-report" diagnose results.csv --json results.csv
     expect_error 6 results.csv
 }

@@ -16,7 +16,7 @@ static const double enough_seconds = 0.015;
 /* Ranks leave a barrier at different times, and always the same ones late. */
 static const double least_try_seconds = 0.002;
 
-static bool is_skipped(const struct inquiry *inquiry, size_t a, size_t b) {
+bool pair_is_skipped(const struct inquiry *inquiry, size_t a, size_t b) {
     const struct option_texts *skipped = &inquiry->options.skipped_pairs;
     for (size_t i = 0; i < 2 * skipped->count; i++)
         if (strcmp(skipped->items[i / 2],
@@ -39,7 +39,7 @@ static status run_round(struct inquiry *inquiry, const struct band *band, size_t
     for (size_t player = 0; player < band->count; player++) {
         size_t a = band->nodes[player];
         size_t b = band->nodes[tournament_partner(band->count, round, player)];
-        if (a < b && !is_skipped(inquiry, a, b))
+        if (a < b && !pair_is_skipped(inquiry, a, b))
             bouts[count++] = (struct bout){a, b, band->first_rail, band->rail_end, STAGE_SURVEY};
     }
     status outcome = count ? run_sends(inquiry, bouts, count) : COLLMARK_OK;
@@ -59,14 +59,13 @@ static double least_seconds(const struct pairs *pairs, size_t first) {
 static status trial_round(struct inquiry *inquiry, const struct band *band, double *seconds) {
     struct pairs *pairs = &inquiry->pairs;
     size_t first = pairs->count;
-    const char *path = inquiry->file.path;
-    inquiry->file.path = NULL;
+    inquiry->sizing = true;
     status outcome = COLLMARK_OK;
     for (size_t round = 0; outcome == COLLMARK_OK && pairs->count == first &&
                            round < tournament_rounds(band->count) && !inquiry->skip_reason;
          round++)
         outcome = run_round(inquiry, band, round);
-    inquiry->file.path = path;
+    inquiry->sizing = false;
     TRY(outcome);
     *seconds = least_seconds(pairs, first);
     size_t end = pairs->count;
@@ -87,9 +86,16 @@ static status choose_size(struct inquiry *inquiry, const struct band *band) {
         inquiry->driver->capabilities & DEVICE_OWN_MEMORY ? largest_on_gpu : largest_on_host;
     struct order *sends = &inquiry->sends;
     *sends = (struct order){ACTION_SEND, fixed ? fixed : first_size, LEAST_ITERATIONS, false};
-    double seconds;
+    double seconds = NAN;
     for (;; sends->bytes *= 4) {
+        double before = seconds;
         TRY(trial_round(inquiry, band, &seconds));
+        if (inquiry->skip_reason && !isnan(before)) {
+            inquiry->skip_reason = NULL; /* the backend took the size before this one */
+            sends->bytes /= 4;
+            seconds = before;
+            break;
+        }
         if (fixed || !(seconds < enough_seconds) || sends->bytes >= largest)
             break;
     }

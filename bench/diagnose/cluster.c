@@ -59,7 +59,8 @@ static void find_wires(struct cluster *cluster) {
 struct cluster cluster_of(const struct run *run, const struct roster *roster) {
     const struct circle *world = &run->job.world;
     struct cluster cluster = {.rank_count = world->size * run->options.threads * run->options.gpus,
-                              .by_rank = world->hosts == 1};
+                              .by_rank = world->hosts == 1,
+                              .shares_clocks = run->options.gpus > 1};
     size_t ranks = (size_t)cluster.rank_count;
     cluster.node_count = cluster.by_rank ? ranks : (size_t)world->hosts;
     cluster.node_of_rank = allocate_array(ranks, sizeof(int));
@@ -91,8 +92,8 @@ const char *cluster_node_name(const struct cluster *cluster, size_t node) {
 }
 
 void cluster_band(const struct cluster *cluster, int rail, int *first_rail, int *rail_end) {
-    *first_rail = 0;
-    *rail_end = cluster->most_rails;
+    *first_rail = cluster->shares_clocks ? rail : 0;
+    *rail_end = cluster->shares_clocks ? rail + 1 : cluster->most_rails;
     for (size_t i = 0; i < cluster->node_count; i++) {
         int rails = cluster->nodes[i].rails;
         if (rails <= rail && rails > *first_rail)
@@ -109,7 +110,7 @@ size_t tournament_rounds(size_t players) {
 /* An odd number sit in a ring, where partners' numbers add up to the round's. The one who would so
  * meet itself meets the player outside the ring, if there is one. */
 size_t tournament_partner(size_t players, size_t round, size_t player) {
-    size_t ring = tournament_rounds(players);
+    size_t ring = (players - 1) | 1;
     if (player == ring)
         return (round % 2 ? round + ring : round) / 2;
     size_t partner = (round + ring - player) % ring;

@@ -17,6 +17,8 @@ struct cluster {
     const char **host_names; /* of each node; two hosts of one name are told apart by a number */
     size_t node_count;
     bool by_rank;
+    bool shares_clocks; /* the ranks of one thread have one time, so only one may be tested at once
+                         */
     struct text names;
 
     /* At the first process only. */

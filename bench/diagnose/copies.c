@@ -10,13 +10,8 @@
 #include "verify/tile.h"
 
 /* With no GPU, `outside` is NULL and the test reads and writes the two others itself. */
-struct buffers {
+struct copy_buffers {
     char *source, *copy, *outside;
-};
-
-struct copier {
-    uint64_t tries;
-    struct buffers buffers[];
 };
 
 static int seat_count(const struct inquiry *inquiry) {
@@ -40,10 +35,10 @@ static status allocate_buffers(struct inquiry *inquiry) {
                     "the copies need %s of memory on host %s, which has %s free; lower --size",
                     format_size((double)needed).text, job->host_name,
                     format_size((double)free_bytes).text);
-    inquiry->copier = allocate_array(1, sizeof(struct copier) + seats * sizeof(struct buffers));
+    inquiry->copy_buffers = allocate_array(seats, sizeof(struct copy_buffers));
     for (size_t i = 0; i < seats; i++) {
         struct device *device = engine_device(inquiry->engine, (int)i);
-        struct buffers *buffers = &inquiry->copier->buffers[i];
+        struct copy_buffers *buffers = &inquiry->copy_buffers[i];
         TRY(driver->allocate(device, SPACE_DEVICE, bytes, (void **)&buffers->source));
         TRY(driver->allocate(device, SPACE_DEVICE, bytes, (void **)&buffers->copy));
         if (on_gpu)
@@ -57,17 +52,17 @@ static status allocate_buffers(struct inquiry *inquiry) {
     return COLLMARK_OK;
 }
 
-status copier_destroy(struct inquiry *inquiry) {
-    for (int i = 0; inquiry->copier && i < seat_count(inquiry); i++) {
+status free_copy_buffers(struct inquiry *inquiry) {
+    for (int i = 0; inquiry->copy_buffers && i < seat_count(inquiry); i++) {
         struct device *device = engine_device(inquiry->engine, i);
-        const struct buffers *buffers = &inquiry->copier->buffers[i];
+        const struct copy_buffers *buffers = &inquiry->copy_buffers[i];
         TRY(inquiry->driver->deallocate(device, SPACE_DEVICE, buffers->source));
         TRY(inquiry->driver->deallocate(device, SPACE_DEVICE, buffers->copy));
         if (buffers->outside)
             TRY(inquiry->driver->deallocate(device, SPACE_PINNED_HOST, buffers->outside));
     }
-    free(inquiry->copier);
-    inquiry->copier = NULL;
+    free(inquiry->copy_buffers);
+    inquiry->copy_buffers = NULL;
     return COLLMARK_OK;
 }
 
@@ -113,7 +108,7 @@ static status time_copy(const struct order *order, struct device *device,
 static status copy_at_seat(struct inquiry *inquiry, int seat, uint64_t key,
                            struct rank_outcome *outcomes) {
     const struct order *order = &inquiry->order;
-    const struct buffers *buffers = &inquiry->copier->buffers[seat];
+    const struct copy_buffers *buffers = &inquiry->copy_buffers[seat];
     struct device *device = engine_device(inquiry->engine, seat);
     size_t bytes = buffer_bytes(inquiry);
     char *outside = buffers->outside;
@@ -132,11 +127,11 @@ status obey_copy(struct inquiry *inquiry, struct measurement *measurement, bool 
     const struct run *run = inquiry->run;
     watchdog_subject("");
     watchdog_phase("copy");
-    if (!inquiry->copier)
+    if (!inquiry->copy_buffers)
         TRY(job_agree(&run->job, allocate_buffers(inquiry)));
     int seats = seat_count(inquiry);
     struct rank_outcome *outcomes = allocate_array((size_t)seats * COPY_KINDS, sizeof *outcomes);
-    uint64_t seed = scramble((uint64_t)run->options.seed) + ++inquiry->copier->tries;
+    uint64_t seed = scramble((uint64_t)run->options.seed) + ++inquiry->copies;
     status outcome = COLLMARK_OK;
     for (int seat = 0; seat < seats && outcome == COLLMARK_OK; seat++) {
         int rank = run->job.world.index * seats + seat;

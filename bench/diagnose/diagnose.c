@@ -62,7 +62,7 @@ static status measure(struct inquiry *inquiry, int colour, bool between,
         TRY(engine_open_backend(inquiry->engine, inquiry->backend,
                                 inquiry->run->options.algorithm));
     TRY(lead_or_follow(inquiry, lead));
-    TRY(copier_destroy(inquiry));
+    TRY(free_copy_buffers(inquiry));
     return !inquiry->cluster.by_rank || between ? engine_close_backend(inquiry->engine)
                                                 : COLLMARK_OK;
 }
@@ -72,14 +72,20 @@ static status judge(struct inquiry *inquiry, bool last) {
     struct run *run = inquiry->run;
     struct evidence evidence = evidence_of(inquiry);
     struct diagnosis diagnosis = diagnose(&evidence);
-    status outcome = apply_gates(inquiry);
-    if (outcome == COLLMARK_OK && diagnosis.outcome == COLLMARK_UNSUPPORTED)
-        outcome = FAIL(COLLMARK_UNSUPPORTED, "nothing ran between %s over %s: %s",
-                       inquiry->cluster.by_rank ? "ranks" : "hosts", inquiry->backend->name,
-                       inquiry->skip_reason ? inquiry->skip_reason : "every pair is skipped");
-    else if (outcome == COLLMARK_OK &&
-             (last || run->wrong || run->slow || diagnosis.outcome != COLLMARK_OK))
+    status gated = apply_gates(inquiry);
+    const char *refusal = intern(status_message());
+    bool failed = run->wrong || run->slow || diagnosis.finding_count;
+    bool incomplete = inquiry->skip_reason || diagnosis.untested;
+    status outcome = COLLMARK_OK;
+    if (failed || (last && !incomplete))
         outcome = report_diagnosis(inquiry, &diagnosis, true);
+    if (outcome == COLLMARK_OK && !failed && incomplete)
+        outcome =
+            FAIL(COLLMARK_UNSUPPORTED, "nothing ran between %s and a partner over %s: %s",
+                 diagnosis.untested ? diagnosis.untested : "some host", inquiry->backend->name,
+                 inquiry->skip_reason ? inquiry->skip_reason : "every pair is skipped");
+    else if (outcome == COLLMARK_OK && !failed && gated != COLLMARK_OK)
+        outcome = FAIL(gated, "%s", refusal);
     diagnosis_free(&diagnosis);
     return outcome;
 }

@@ -56,9 +56,10 @@ struct inquiry {
     struct engine *engine;
     const struct collmark_backend *backend;
     struct cluster cluster;
-    struct order order; /* in hand */
-    struct part *parts; /* in it, of every rank */
-    struct copier *copier;
+    struct order order;                /* in hand */
+    struct part *parts;                /* in it, of every rank */
+    struct copy_buffers *copy_buffers; /* for each of this process's ranks */
+    uint64_t copies;                   /* so far; each has new data */
 
     /* The rest is the first process's. */
     struct roster roster;
@@ -68,6 +69,7 @@ struct inquiry {
     size_t settled;     /* the first of those need no more retests */
     const char *run_id; /* of this cycle */
     struct order sends; /* as sized for this backend */
+    bool sizing;        /* that is still being found, and the records are not for the file */
     int64_t round, send_rounds, checked_operations;
     const char **bad_hosts;
     size_t bad_host_count;
@@ -97,6 +99,7 @@ struct evidence evidence_of(const struct inquiry *inquiry);
 
 /* between.c, within.c and copies.c. The first kind lead, and the second carry out an order. */
 status survey_between(struct inquiry *inquiry);
+bool pair_is_skipped(const struct inquiry *inquiry, size_t a, size_t b);
 status survey_within(struct inquiry *inquiry);
 status run_sends(struct inquiry *inquiry, const struct bout *bouts, size_t count);
 status run_within(struct inquiry *inquiry, enum action action, const struct bout *bouts,
@@ -108,7 +111,7 @@ status obey_all_reduce(struct inquiry *inquiry, struct measurement *measurement,
 enum { COPY_KINDS = 3 }; /* as in enum device_direction */
 /* Gives the leader COPY_KINDS outcomes for each rank, each of one chunk. */
 status obey_copy(struct inquiry *inquiry, struct measurement *measurement, bool *saw_wrong);
-status copier_destroy(struct inquiry *inquiry);
+status free_copy_buffers(struct inquiry *inquiry);
 
 /* retesting.c: measures until no doubt is left. */
 status retest_suspects(struct inquiry *inquiry);

@@ -84,7 +84,8 @@ status keep_record(struct inquiry *inquiry, struct pair *record) {
     inquiry->checked_operations += record->checked_ops;
     pairs->items = grow_array(pairs->items, pairs->count, sizeof *record);
     pairs->items[pairs->count++] = *record;
-    return inquiry->file.path ? csv_append(&inquiry->file, record) : COLLMARK_OK;
+    return inquiry->file.path && !inquiry->sizing ? csv_append(&inquiry->file, record)
+                                                  : COLLMARK_OK;
 }
 
 struct evidence evidence_of(const struct inquiry *inquiry) {

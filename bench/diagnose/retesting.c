@@ -5,7 +5,7 @@
 #include "bench/diagnose/diagnose.h"
 
 /* With more to retest than this, several run at once, so that an erratic fabric still gets done. */
-enum { MOST_ROUNDS_IN_A_PASS = 24, MOST_CONTROLS = 2, MOST_PASSES = 50 };
+enum { MOST_ROUNDS_IN_A_PASS = 24, MOST_PASSES = 50 };
 
 struct errand {
     enum action action;
@@ -41,7 +41,7 @@ static bool is_needless(const struct errand *errand, const struct errand *earlie
         if (other->bout.a == errand->bout.a && other->bout.b == errand->bout.b)
             return true;
     }
-    return errand->bout.stage == STAGE_CONTROL && controls >= MOST_CONTROLS;
+    return errand->bout.stage == STAGE_CONTROL && controls >= CONTROLS;
 }
 
 /* Takes up to `most` errands like the first that is left, no two of which share a node. */
@@ -70,7 +70,8 @@ static status run_pass(struct inquiry *inquiry, const struct retests *retests) {
     size_t count = 0;
     for (size_t i = 0; i < retests->count; i++) {
         errands[count] = errand_for(&inquiry->cluster, &retests->items[i]);
-        count += !is_needless(&errands[count], errands, count);
+        count += !pair_is_skipped(inquiry, errands[count].bout.a, errands[count].bout.b) &&
+                 !is_needless(&errands[count], errands, count);
     }
     size_t most = (count + MOST_ROUNDS_IN_A_PASS - 1) / MOST_ROUNDS_IN_A_PASS;
     status outcome = COLLMARK_OK;
@@ -89,11 +90,12 @@ status retest_suspects(struct inquiry *inquiry) {
         /* The tests within hosts are over by then, and their groups are gone. */
         evidence.pairs += inquiry->settled;
         evidence.pair_count -= inquiry->settled;
+        size_t before = inquiry->pairs.count;
         struct retests retests = retests_due(&evidence);
         status outcome = retests.count ? run_pass(inquiry, &retests) : COLLMARK_OK;
         free(retests.items);
         TRY(outcome);
-        if (!retests.count)
+        if (inquiry->pairs.count == before)
             break;
     }
     inquiry->settled = inquiry->pairs.count;

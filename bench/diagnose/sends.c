@@ -80,7 +80,7 @@ static struct bout turned(struct bout bout, bool back) {
     return back ? (struct bout){bout.b, bout.a, bout.first_rail, bout.rail_end, bout.stage} : bout;
 }
 
-status run_sends(struct inquiry *inquiry, const struct bout *bouts, size_t count) {
+static status run_together(struct inquiry *inquiry, const struct bout *bouts, size_t count) {
     inquiry->round++;
     inquiry->send_rounds++;
     for (int back = 0; back < 2; back++) {
@@ -103,5 +103,13 @@ status run_sends(struct inquiry *inquiry, const struct bout *bouts, size_t count
         measurement_free(&measurement);
         TRY(outcome);
     }
+    return COLLMARK_OK;
+}
+
+status run_sends(struct inquiry *inquiry, const struct bout *bouts, size_t count) {
+    if (!inquiry->cluster.by_rank || !inquiry->cluster.shares_clocks)
+        return run_together(inquiry, bouts, count);
+    for (size_t i = 0; i < count; i++)
+        TRY(run_together(inquiry, &bouts[i], 1));
     return COLLMARK_OK;
 }

@@ -13,7 +13,7 @@ struct accusation {
     const struct link **links; /* the bad ones, with partners that do well with others */
     size_t link_count;
     size_t partners, bad_partners, failed_partners;
-    bool confirmed; /* by enough retests, or by evidence that needs or allows none */
+    const char *doubt; /* why it is not proven, or NULL */
 };
 
 /* The best founded first. */

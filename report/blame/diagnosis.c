@@ -29,17 +29,25 @@ const char *nodes_word(const struct case_file *file) {
     return file->links.by_rank ? "ranks" : "hosts";
 }
 
+static const char *first_untested(const struct links *links) {
+    bool *met = allocate_array(links->node_count, sizeof *met);
+    for (const struct link *link = links->items; link < links->items + links->count; link++)
+        if (!link_is_within(link) && link_was_measured(link))
+            met[link->from] = met[link->to] = true;
+    size_t node = 0;
+    while (node < links->node_count && met[node])
+        node++;
+    free(met);
+    return node < links->node_count ? links->nodes[node] : links->count ? NULL : "anything";
+}
+
 static status outcome_of(const struct case_file *file) {
-    bool compared = false;
-    for (const struct link *link = file->links.items; link < file->links.items + file->links.count;
-         link++) {
-        if (link->wrong > 0)
+    for (size_t i = 0; i < file->links.count; i++)
+        if (file->links.items[i].wrong > 0)
             return COLLMARK_WRONG_DATA;
-        compared |= !link_is_within(link) && !isnan(link->share);
-    }
     return file->diagnosis.finding_count ? COLLMARK_TOO_SLOW
-           : compared                    ? COLLMARK_OK
-                                         : COLLMARK_UNSUPPORTED;
+           : file->diagnosis.untested    ? COLLMARK_UNSUPPORTED
+                                         : COLLMARK_OK;
 }
 
 struct diagnosis diagnose(const struct evidence *evidence) {
@@ -49,6 +57,7 @@ struct diagnosis diagnose(const struct evidence *evidence) {
     remark_on_run(&file);
     find_bad_links(&file);
     file.diagnosis.map = heat_map_of(&file);
+    file.diagnosis.untested = first_untested(&file.links);
     file.diagnosis.outcome = outcome_of(&file);
     accusations_free(&file.accusations);
     links_free(&file.links);

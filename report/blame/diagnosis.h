@@ -31,7 +31,8 @@ struct heat_map {
 };
 
 struct diagnosis {
-    status outcome; /* OK, TOO_SLOW, WRONG_DATA, or UNSUPPORTED if nothing could be compared */
+    status outcome;           /* OK, TOO_SLOW, WRONG_DATA, or for want of evidence UNSUPPORTED */
+    const char *untested;     /* a node that was measured with no partner, or NULL */
     struct finding *findings; /* the likeliest culprit first */
     size_t finding_count;
     const char *

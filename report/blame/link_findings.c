@@ -207,7 +207,7 @@ void find_bad_links(struct case_file *file) {
         if (link->wrong > 0 && !is_accused(&file->accusations, CHARGE_CORRUPT, link->from) &&
             !is_accused(&file->accusations, CHARGE_CORRUPT, link->to))
             report_wrong_data(file, link);
-        if (!link_is_within(link) && !link->explained && (link->failed || !isnan(link->share)))
+        if (!link_is_within(link) && !link->explained && link_was_measured(link))
             open[count++] = link;
     }
     struct edge *edges = edges_of(open, count, &edge_count);

@@ -11,9 +11,9 @@ struct sample {
     const struct pair *pair;
     size_t from, to;
     enum pair_stage stage;
-    int64_t peer_rail; /* its peers have the same */
+    int64_t peer_rail, peer_ranks; /* its peers have the same */
     double limit, usual, usual_alone;
-    bool lonely, unsteady;
+    bool lonely, unsteady, controlled;
 };
 
 void values_add(struct values *values, double value) {
@@ -42,10 +42,14 @@ static int order_text(const char *left, const char *right) {
     return left == right ? 0 : strverscmp(left ? left : "", right ? right : "");
 }
 
+static int order_backends(const struct pair *left, const struct pair *right) {
+    int order = order_text(left->backend, right->backend);
+    return order ? order : order_text(left->device, right->device);
+}
+
 static int order_tests(const struct pair *left, const struct pair *right) {
     int order = order_text(left->test, right->test);
-    order = order ? order : order_text(left->backend, right->backend);
-    return order ? order : order_text(left->device, right->device);
+    return order ? order : order_backends(left, right);
 }
 
 bool same_test(const struct pair *pair, const struct pair *other) {
@@ -69,7 +73,7 @@ static int by_peers(const void *left, const void *right) {
     const struct sample *a = left, *b = right;
     int order = order_tests(a->pair, b->pair);
     order = order ? order : ORDER(a->from == a->to, b->from == b->to);
-    order = order ? order : ORDER(a->pair->ranks, b->pair->ranks);
+    order = order ? order : ORDER(a->peer_ranks, b->peer_ranks);
     order = order ? order : ORDER(a->pair->size_bytes, b->pair->size_bytes);
     order = order ? order : ORDER(a->peer_rail, b->peer_rail);
     return order ? order
@@ -114,6 +118,11 @@ static double limit_for(const struct pair *pair, double margin_percent) {
     return in_host_memory ? limit * limit : limit;
 }
 
+/* A GPU's memory is not shared, so the host's other ranks make no difference to it. */
+static bool is_in_own_memory(const struct pair *pair) {
+    return order_text(pair->test, TEST_MEMORY_COPY) == 0 && order_text(pair->device, "host") != 0;
+}
+
 static struct sample *take_samples(const struct evidence *evidence, struct links *links) {
     size_t count = evidence->pair_count;
     const char **ends = allocate_array(2 * count, sizeof *ends);
@@ -137,32 +146,55 @@ static struct sample *take_samples(const struct evidence *evidence, struct links
                                      .to = node_index(links, ends[2 * i + 1]),
                                      .stage = stage_of(pair),
                                      .peer_rail = links->by_rank ? 0 : pair->rail,
+                                     .peer_ranks = is_in_own_memory(pair) ? 0 : pair->ranks,
                                      .limit = limit_for(pair, evidence->margin_percent)};
     }
     free(ends);
     return samples;
 }
 
-/* Our run ids begin with the time, and unlike a timestamp they survive any spreadsheet. */
-static bool is_later(const struct sample *sample, const struct sample *other) {
-    if (sample->stage != STAGE_LOG && other->stage != STAGE_LOG)
-        return order_text(sample->pair->run_id, other->pair->run_id) > 0;
-    return other->pair->timestamp != UNKNOWN && sample->pair->timestamp > other->pair->timestamp;
+static int by_backend(const void *left, const void *right) {
+    return order_backends(((const struct sample *)left)->pair,
+                          ((const struct sample *)right)->pair);
 }
 
-/* Yesterday's good figure must not excuse today's bad one. */
-static size_t keep_latest(struct sample *samples, size_t count) {
+/* Yesterday's good figures must not stand in for those that today's run never got to. Our run ids
+ * begin with the time, and unlike a timestamp they survive any spreadsheet. */
+static size_t keep_latest_runs(struct sample *samples, size_t count, size_t node_count) {
+    size_t kept = 0;
+    qsort(samples, count, sizeof *samples, by_backend);
+    for (size_t start = 0, length; start < count; start += length) {
+        length = run_length(samples + start, samples + count, by_backend);
+        const char **latest = allocate_array(node_count, sizeof *latest);
+        for (size_t i = 2 * start; i < 2 * (start + length); i++) {
+            const struct sample *sample = &samples[i / 2];
+            const char **of_node = &latest[i % 2 ? sample->from : sample->to];
+            if (sample->stage != STAGE_LOG && order_text(sample->pair->run_id, *of_node) > 0)
+                *of_node = sample->pair->run_id;
+        }
+        for (const struct sample *sample = samples + start; sample < samples + start + length;
+             sample++)
+            if (sample->stage == STAGE_LOG ||
+                (order_text(sample->pair->run_id, latest[sample->from]) == 0 &&
+                 order_text(sample->pair->run_id, latest[sample->to]) == 0))
+                samples[kept++] = *sample;
+        free(latest);
+    }
+    return kept;
+}
+
+/* A log is one pair's, and may have no date. */
+static size_t keep_latest_logs(struct sample *samples, size_t count) {
     size_t kept = 0;
     qsort(samples, count, sizeof *samples, by_link);
     for (size_t start = 0, length; start < count; start += length) {
         length = run_length(samples + start, samples + count, by_link);
-        struct sample latest = samples[start];
+        int64_t latest = UNKNOWN;
         for (size_t i = start; i < start + length; i++)
-            if (is_later(&samples[i], &latest) ||
-                (latest.stage == STAGE_LOG && latest.pair->timestamp == UNKNOWN))
-                latest = samples[i];
+            latest = samples[i].pair->timestamp > latest ? samples[i].pair->timestamp : latest;
         for (size_t i = start; i < start + length; i++)
-            if (!is_later(&latest, &samples[i]))
+            if (samples[i].stage != STAGE_LOG || samples[i].pair->timestamp == latest ||
+                samples[i].pair->timestamp == UNKNOWN)
                 samples[kept++] = samples[i];
     }
     return kept;
@@ -222,6 +254,7 @@ static void compare_with_peers(struct sample *samples, size_t count, size_t node
     for (size_t i = 0; i < count; i++) {
         samples[i].usual = usual;
         samples[i].unsteady = unsteady;
+        samples[i].controlled = !isnan(of_controls);
         samples[i].usual_alone = usual_alone;
         samples[i].lonely = nodes_seen <= (samples->from == samples->to ? 1 : 2);
     }
@@ -242,7 +275,9 @@ static struct link link_of(const struct sample *samples, size_t count) {
         link.retests += sample->stage == STAGE_RETEST;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         const struct pair *pair = sample->pair;
-        link.wrong += pair->wrong > 0 ? pair->wrong : pair_is(pair, RESULT_WRONG);
+        link.tries++;
+        link.wrong_tries += wrong_elements(pair) > 0;
+        link.wrong += wrong_elements(pair);
         link.failed |= has_failed(pair);
         if (sample->stage == STAGE_RAIL)
             link.rail_share = fmax(link.rail_share, rate_of(sample));
@@ -253,12 +288,16 @@ static struct link link_of(const struct sample *samples, size_t count) {
         link.usual_GBps = sample->usual;
         link.lonely = sample->lonely;
         link.unsteady = sample->unsteady;
+        link.controlled = sample->controlled;
         if (!alone)
             link.survey_share = fmax(link.survey_share, share);
         bool better = sample->stage == STAGE_LOG ? share < link.share : share > link.share;
         if (alone == (link.retests > 0) && (better || isnan(link.share))) {
             link.share = share;
             link.pair = pair;
+            link.masked = !alone && !link_is_within(&link) && share >= link.limit &&
+                          sample->usual < link.limit * sample->usual_alone &&
+                          rate_of(sample) < link.limit * sample->usual_alone;
         }
     }
     return link;
@@ -281,7 +320,8 @@ static void compare_rails(struct links *links) {
 struct links links_reduce(const struct evidence *evidence) {
     struct links links = {0};
     struct sample *samples = take_samples(evidence, &links);
-    size_t count = keep_latest(samples, evidence->pair_count);
+    size_t count = keep_latest_logs(
+        samples, keep_latest_runs(samples, evidence->pair_count, links.node_count));
     links.superseded = evidence->pair_count - count;
 
     qsort(samples, count, sizeof *samples, by_peers);

@@ -2,6 +2,8 @@
 #ifndef REPORT_BLAME_LINKS_H
 #define REPORT_BLAME_LINKS_H
 
+#include <math.h>
+
 #include "report/blame/diagnosis.h"
 
 /* One direction of one rail or, if both ends are the same, one test within a node. */
@@ -14,9 +16,11 @@ struct link {
     double usual_GBps;       /* likewise, of its peers */
     double rail_share;       /* with the other rails silent, of the best of them; or NAN */
     int retests;
-    int64_t wrong;
-    bool failed;    /* it hung or died */
-    bool lonely;    /* no other pair was measured in the same way */
+    int64_t tries, wrong_tries, wrong;
+    bool failed;     /* it hung or died */
+    bool lonely;     /* no other pair was measured in the same way */
+    bool controlled; /* sound peers were measured alone */
+    bool masked; /* it was as slow as its peers among other traffic, which may hide its own fault */
     bool unsteady;  /* its peers were slow when they were measured again */
     bool explained; /* by an accusation of one of its ends */
 };
@@ -42,8 +46,8 @@ static inline bool link_is_within(const struct link *link) {
     return link->from == link->to;
 }
 
-static inline bool link_touches(const struct link *link, size_t node) {
-    return link->from == node || link->to == node;
+static inline bool link_was_measured(const struct link *link) {
+    return link->failed || !isnan(link->share);
 }
 
 /* Whether both are the same test over the same backend and device. */

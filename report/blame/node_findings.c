@@ -20,7 +20,8 @@ struct indictment {
     struct seat *seats; /* of the node's ranks that are at fault */
     size_t seat_count;
     bool whole; /* that is all of them */
-    bool sends, receives, confirmed;
+    bool sends, receives;
+    const char *doubt;
     double share, busbw_GBps;
     int64_t wrong;
 };
@@ -71,8 +72,10 @@ static struct indictment indict(const struct case_file *file, const struct accus
     const struct link *example = first->links[0];
     struct indictment indictment = {.first = first,
                                     .example = example,
-                                    .host = example->from == first->node ? example->pair->from_host
-                                                                         : example->pair->to_host};
+                                    .host = file->links.by_rank && example->pair->from_host
+                                                ? example->pair->from_host
+                                                : file->links.nodes[first->node],
+                                    .doubt = first->doubt};
     struct values shares = {0}, rates = {0};
     for (const struct accusation *accusation = first;
          accusation < file->accusations.items + file->accusations.count; accusation++) {
@@ -80,7 +83,7 @@ static struct indictment indict(const struct case_file *file, const struct accus
             const struct link *link = accusation->links[i];
             add_seat(&indictment, link);
             indictment.wrong += link->wrong;
-            indictment.confirmed |= accusation->confirmed;
+            indictment.doubt = accusation->doubt ? indictment.doubt : NULL;
             if (link->share < link->limit) {
                 values_add(&shares, link->share);
                 values_add(&rates, link->pair->busbw_GBps);
@@ -113,7 +116,7 @@ static void describe_seat(const struct case_file *file, const char *host, int64_
 /* Adds the culprit's figures, and gives the subject of the sentence. */
 static const char *name_culprit(struct case_file *file, const struct indictment *indictment,
                                 struct finding *finding) {
-    const char *doubt = indictment->confirmed ? "" : "suspect_";
+    const char *doubt = indictment->doubt ? "suspect_" : "";
     finding_add(finding, "%shost=%s", doubt, as_word(indictment->host));
     if (indictment->whole)
         return indictment->host;
@@ -219,10 +222,10 @@ static void report(struct case_file *file, const struct indictment *indictment) 
     if (!link_is_within(indictment->example))
         finding_add(finding, "partners=%zu bad_partners=%zu failed_partners=%zu",
                     accusation->partners, accusation->bad_partners, accusation->failed_partners);
-    if (indictment->confirmed)
-        list_bad_host(&file->diagnosis, indictment->host);
+    if (indictment->doubt)
+        text_add(&sentence, " %s", indictment->doubt);
     else
-        text_add(&sentence, " It was not tested again, so this is not proven.");
+        list_bad_host(&file->diagnosis, indictment->host);
 
     for (size_t i = 0; !indictment->whole && i < indictment->seat_count; i++)
         explain_rank(file->evidence, indictment->host, indictment->seats[i].rank, &sentence);

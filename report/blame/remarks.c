@@ -50,7 +50,7 @@ static void remark_on_coverage(struct case_file *file) {
     size_t *partners = allocate_array(links->node_count, sizeof *partners);
     size_t count = 0, edge_count, fewest = SIZE_MAX;
     for (struct link *link = links->items; link < links->items + links->count; link++)
-        if (!link_is_within(link) && (link->failed || !isnan(link->share)))
+        if (!link_is_within(link) && link_was_measured(link))
             between[count++] = link;
     struct edge *edges = edges_of(between, count, &edge_count);
     for (size_t i = 0; i < 2 * edge_count; i++)
@@ -70,14 +70,16 @@ static void remark_on_coverage(struct case_file *file) {
 
 static void remark_on_doubts(struct case_file *file) {
     const struct links *links = &file->links;
-    size_t cleared = 0, lonely = 0, fast = 0;
+    size_t cleared = 0, masked = 0, lonely = 0, fast = 0;
     const struct link *fastest = NULL;
     for (const struct link *link = links->items; link < links->items + links->count; link++) {
+        /* One host has only the one all_reduce. */
+        lonely += link->lonely && (link_is_within(link) ? !links->by_rank : links->node_count > 2);
         if (link_is_within(link))
             continue;
+        masked += link->masked;
         cleared += link->survey_share < link->limit && link->share >= link->limit;
-        lonely += link->lonely;
-        if (!links->by_rank && link->survey_share > remarkable_share) {
+        if (link->survey_share > remarkable_share) {
             fast++;
             fastest = fastest && fastest->survey_share > link->survey_share ? fastest : link;
         }
@@ -87,9 +89,16 @@ static void remark_on_doubts(struct case_file *file) {
                    "With two %s there is no other pair to compare with, so it cannot be told "
                    "whether both are slow, nor which is. Only a gate can judge their rate.",
                    nodes_word(file));
-    else if (lonely)
-        add_remark(file, "%zu figure(s) have no other pair that was measured in the same way.",
+    if (lonely)
+        add_remark(file,
+                   "%zu figure(s) could not be judged: no peer was measured in the same way, with "
+                   "as many ranks.",
                    lonely);
+    if (masked)
+        add_remark(file,
+                   "Pairs are faster alone than among other traffic, so the %s were also judged "
+                   "alone. A fault of one of the %zu link(s) that were not may hide.",
+                   nodes_word(file), masked);
     if (cleared)
         add_remark(file,
                    "%zu link(s) were slow among other traffic, and not when tested again alone: "
@@ -98,7 +107,7 @@ static void remark_on_doubts(struct case_file *file) {
     if (fastest)
         add_remark(file,
                    "%zu link(s) are far faster than usual, such as %s to %s at %.1f times. Those "
-                   "hosts are nearer to each other, or else most of the others are slow.",
+                   "are nearer to each other, or else most of the others are slow.",
                    fast, links->nodes[fastest->from], links->nodes[fastest->to],
                    fastest->survey_share);
     if (links->superseded)

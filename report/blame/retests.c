@@ -5,7 +5,7 @@
 
 #include "report/blame/accusations.h"
 
-enum { CONTROLS = 2, MOST_WRONG_LINKS_PURSUED = 16, MOST_RANKS_TAKEN_APART = 2 * 16 };
+enum { MOST_WRONG_LINKS_PURSUED = 16, MOST_RANKS_TAKEN_APART = 2 * 16 };
 
 static void add(struct retests *retests, const struct link *link, enum pair_stage stage) {
     retests->items = grow_array(retests->items, retests->count, sizeof *retests->items);
@@ -22,24 +22,92 @@ static size_t partner_in(const struct link *link, size_t node) {
     return link->from == node ? link->to : link->from;
 }
 
-/* With those of its witnesses that it was tried with least. */
+/* It keeps to the witnesses that it began with, or enough bad luck could be gathered from many. */
 static void add_suspect(struct retests *retests, const struct accusation *accusation) {
     size_t chosen[WITNESSES];
     for (size_t count = 0; count < WITNESSES; count++) {
-        const struct link *next = NULL;
+        size_t next = accusation->link_count;
         for (size_t i = 0; i < accusation->link_count; i++) {
-            const struct link *link = accusation->links[i];
             bool taken = false;
             for (size_t j = 0; j < count; j++)
-                taken |= chosen[j] == partner_in(link, accusation->node);
-            if (!taken && (!next || link->retests < next->retests))
-                next = link;
+                taken |= chosen[j] == partner_in(accusation->links[i], accusation->node);
+            if (!taken && (next == accusation->link_count ||
+                           accusation->links[i]->retests > accusation->links[next]->retests))
+                next = i;
         }
-        if (!next)
+        if (next == accusation->link_count)
             return;
-        chosen[count] = partner_in(next, accusation->node);
-        add(retests, next, STAGE_RETEST);
+        chosen[count] = partner_in(accusation->links[next], accusation->node);
+        if (!link_is_confirmed(accusation->links[next]))
+            add(retests, accusation->links[next], STAGE_RETEST);
     }
+}
+
+static bool have_met(const struct links *links, size_t a, size_t b, int64_t rail) {
+    for (const struct link *link = links->items; link < links->items + links->count; link++)
+        if (link->from == a && link->to == b && link->pair->rail == rail)
+            return true;
+    return false;
+}
+
+static bool is_slow_with_partners(const struct accusation *accusation) {
+    return accusation->charge == CHARGE_SLOW && !link_is_within(accusation->links[0]);
+}
+
+static int64_t rank_of(const struct accusation *accusation) {
+    const struct link *link = accusation->links[0];
+    return link->from == accusation->node ? link->pair->from_rank : link->pair->to_rank;
+}
+
+/* Each suspect meets the next: if they do well with each other, they only share a bad uplink. */
+static void confront_suspects(struct retests *retests, const struct links *links,
+                              const struct accusations *accusations) {
+    const struct accusation *end = accusations->items + accusations->count;
+    for (const struct accusation *one = accusations->items; one < end; one++) {
+        const struct accusation *next = NULL;
+        int64_t rail = one->links[0]->pair->rail;
+        for (const struct accusation *other = accusations->items; other < end; other++)
+            if (is_slow_with_partners(one) && is_slow_with_partners(other) &&
+                other->links[0]->pair->rail == rail && other->node > one->node &&
+                (!next || other->node < next->node))
+                next = other;
+        if (!next || have_met(links, one->node, next->node, rail))
+            continue;
+        add(retests, one->links[0], STAGE_RETEST);
+        retests->items[retests->count - 1].like.from_rank = rank_of(one);
+        retests->items[retests->count - 1].like.to_rank = rank_of(next);
+    }
+}
+
+/* Where the fabric halves every pair's rate in the survey, a host of half the speed looks like the
+ * rest. So each must be seen to send and to receive at full rate, on each rail. */
+static void unmask_nodes(struct retests *retests, const struct links *links, int64_t rail) {
+    struct showing {
+        bool sends, receives, engaged;
+        int retested;
+    } *nodes = allocate_array(links->node_count, sizeof *nodes);
+    const struct link *end = links->items + links->count;
+    for (const struct link *link = links->items; link < end; link++) {
+        if (link->pair->rail != rail || link_is_within(link) || link->masked)
+            continue;
+        nodes[link->from].sends |= link->share >= link->limit;
+        nodes[link->to].receives |= link->share >= link->limit;
+        nodes[link->from].retested += link->retests > 0;
+    }
+    for (size_t node = 0; node < links->node_count; node++)
+        nodes[node].engaged =
+            (nodes[node].sends && nodes[node].receives) || nodes[node].retested > WITNESSES;
+    /* First those links that serve both of their ends. */
+    for (int ends = 2; ends > 0; ends--) {
+        for (const struct link *link = links->items; link < end; link++) {
+            if (link->pair->rail == rail && link->masked &&
+                !nodes[link->from].engaged + !nodes[link->to].engaged == ends) {
+                nodes[link->from].engaged = nodes[link->to].engaged = true;
+                add(retests, link, STAGE_RETEST);
+            }
+        }
+    }
+    free(nodes);
 }
 
 /* Wrong data on one link may come from either end: each gets other partners, to show it again. */
@@ -65,20 +133,27 @@ static void pursue_wrong_data(struct retests *retests, const struct links *links
     }
 }
 
-/* Healthy peers, measured alone as the suspects are. `turn` moves on to others each time. */
+static bool is_typical(const struct link *link) {
+    return !link->explained && !link->retests && !link->lonely && !is_doubtful(link) &&
+           link->share * link->limit <= 1;
+}
+
+/* Peers, measured alone as the suspects are. They share no node, since one may be slow unnoticed.
+ * `turn` moves on to others each time. */
 static void add_controls(struct retests *retests, const struct links *links, struct pair like,
                          size_t turn) {
+    bool *taken = allocate_array(links->node_count, sizeof *taken);
     for (size_t i = 0, found = 0; i < links->count && found < CONTROLS; i++) {
-        const struct link *link =
-            &links->items[(turn + i + found * links->count / CONTROLS) % links->count];
+        const struct link *link = &links->items[(turn + i) % links->count];
         if (same_test(link->pair, &like) && link->pair->ranks == like.ranks &&
-            (links->by_rank || link->pair->rail == like.rail) && link->from <= link->to &&
-            !link->explained && !link->retests && !link->lonely && link->share >= link->limit &&
-            !is_doubtful(link)) {
+            (links->by_rank || link->pair->rail == like.rail) && is_typical(link) &&
+            !taken[link->from] && !taken[link->to]) {
+            taken[link->from] = taken[link->to] = true;
             add(retests, link, STAGE_CONTROL);
             found++;
         }
     }
+    free(taken);
 }
 
 static void add_all_controls(struct retests *retests, const struct links *links, size_t turn) {
@@ -103,10 +178,29 @@ static void take_rails_apart(struct retests *retests, const struct accusations *
         bool done = false;
         for (size_t j = 0; j < accusation->link_count; j++)
             done |= !isnan(accusation->links[j]->rail_share);
-        if (!done && accusation->charge == CHARGE_SLOW && !link_is_within(first) &&
-            first->pair->ranks > 2 && first->pair->ranks <= MOST_RANKS_TAKEN_APART)
+        if (!done && is_slow_with_partners(accusation) && first->pair->ranks > 2 &&
+            first->pair->ranks <= MOST_RANKS_TAKEN_APART)
             add(retests, first, STAGE_RAIL);
     }
+}
+
+/* The first link of each rail between nodes that is masked or, if not `masked`, has no controls. */
+static const struct link **rails_in_need(const struct links *links, bool masked, size_t *count) {
+    const struct link **firsts = NULL;
+    *count = 0;
+    for (const struct link *link = links->items; link < links->items + links->count; link++) {
+        if (link_is_within(link) || isnan(link->share) ||
+            !(masked ? link->masked : !link->controlled))
+            continue;
+        size_t known = 0;
+        while (known < *count && firsts[known]->pair->rail != link->pair->rail)
+            known++;
+        if (known == *count) {
+            firsts = grow_array(firsts, known, sizeof(const struct link *));
+            firsts[(*count)++] = link;
+        }
+    }
+    return firsts;
 }
 
 struct retests retests_due(const struct evidence *evidence) {
@@ -114,13 +208,25 @@ struct retests retests_due(const struct evidence *evidence) {
     struct links links = links_reduce(evidence);
     struct accusations accusations = accuse(&links);
     for (size_t i = 0; i < accusations.count; i++)
-        if (!accusations.items[i].confirmed)
+        if (accusations.items[i].doubt)
             add_suspect(&retests, &accusations.items[i]);
+    confront_suspects(&retests, &links, &accusations);
     for (const struct link *link = links.items; link < links.items + links.count; link++)
         if (!link->explained && is_doubtful(link) && !link_is_confirmed(link))
             add(&retests, link, STAGE_RETEST);
     pursue_wrong_data(&retests, &links, &accusations);
-    add_all_controls(&retests, &links, evidence->pair_count * 7919);
+
+    size_t count, turn = evidence->pair_count * 7919;
+    const struct link **rails = rails_in_need(&links, true, &count);
+    for (size_t i = 0; i < count; i++)
+        unmask_nodes(&retests, &links, rails[i]->pair->rail);
+    free(rails);
+    add_all_controls(&retests, &links, turn);
+    /* Even with no suspect, since only they show whether the survey's own traffic hides any. */
+    rails = rails_in_need(&links, false, &count);
+    for (size_t i = 0; i < count; i++)
+        add_controls(&retests, &links, *rails[i]->pair, turn);
+    free(rails);
     if (!retests.count)
         take_rails_apart(&retests, &accusations);
     accusations_free(&accusations);

@@ -4,6 +4,8 @@
 
 #include "report/blame/diagnosis.h"
 
+enum { CONTROLS = 3 }; /* the sound peers that are measured beside each pass of retests */
+
 /* Measure again what `like` measured, in both directions, and record it under `stage`. */
 struct retest {
     struct pair like;

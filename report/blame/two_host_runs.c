@@ -39,7 +39,7 @@ static void merge(struct pair *into, const struct pair *row) {
         into->time_us = row->time_us;
         into->busbw_GBps = row->busbw_GBps;
     }
-    into->wrong += row->wrong;
+    into->wrong = wrong_elements(into) + wrong_elements(row);
     into->status = pair_is(row, RESULT_OK) ? into->status : row->status;
 }
 

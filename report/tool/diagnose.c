@@ -33,10 +33,6 @@ struct gathered {
     struct two_host_runs *runs;
 };
 
-static const char *lasting(const char *text) {
-    return text ? intern(text) : NULL;
-}
-
 static status take_result(void *self, const struct result *result) {
     two_host_runs_add_result(((struct gathered *)self)->runs, result);
     return COLLMARK_OK;
@@ -47,16 +43,17 @@ static status take_rank(void *self, const struct rank_record *rank) {
     two_host_runs_add_rank(gathered->runs, rank);
     gathered->ranks = grow_array(gathered->ranks, gathered->rank_count, sizeof *rank);
     gathered->ranks[gathered->rank_count] = *rank;
-    gathered->ranks[gathered->rank_count++].run_id = lasting(rank->run_id);
+    gathered->ranks[gathered->rank_count++].run_id = rank->run_id ? intern(rank->run_id) : NULL;
     return COLLMARK_OK;
 }
 
 static status take_pair(void *self, const struct pair *pair) {
     struct gathered *gathered = self;
+    if (!pair->from_host || !pair->to_host || pair->busbw_GBps < 0)
+        return FAIL(COLLMARK_BAD_USAGE, "pair row %zu has %s", gathered->pair_count + 1,
+                    pair->busbw_GBps < 0 ? "a negative busbw_GBps" : "no from_host or no to_host");
     gathered->pairs = grow_array(gathered->pairs, gathered->pair_count, sizeof *pair);
-    struct pair *kept = &gathered->pairs[gathered->pair_count++];
-    *kept = *pair;
-    kept->run_id = lasting(pair->run_id);
+    gathered->pairs[gathered->pair_count++] = *pair;
 
     return COLLMARK_OK;
 }
@@ -120,10 +117,12 @@ static status judge(struct ledger *ledger, const struct evidence *evidence, stat
         outcome = add_results(ledger, &diagnosis, evidence);
     if (outcome == COLLMARK_OK)
         outcome = write_bad_hosts(&blame, diagnosis.bad_hosts, diagnosis.bad_host_count);
+    if (outcome == COLLMARK_OK && *verdict == COLLMARK_UNSUPPORTED)
+        outcome =
+            FAIL(COLLMARK_UNSUPPORTED, "the latest run has no figure between %s and any partner",
+                 diagnosis.untested);
     text_free(&text);
     diagnosis_free(&diagnosis);
-    if (outcome == COLLMARK_OK && *verdict == COLLMARK_UNSUPPORTED)
-        return FAIL(COLLMARK_UNSUPPORTED, "nothing was measured between hosts or ranks");
     return outcome;
 }
 

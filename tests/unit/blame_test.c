@@ -17,8 +17,12 @@ struct fabric {
     double rail[8];
     int faulty_rail; /* the speeds of hosts hold on this rail alone; -1 for all */
     bool garbles[MOST_HOSTS], mishears[MOST_HOSTS];
-    double noise;     /* each try loses up to this much */
-    double congested; /* the chance that a surveyed pair runs at half speed */
+    double noise;                  /* each try loses up to this much */
+    double congested;              /* the chance that a surveyed pair runs at half speed */
+    int leaf;                      /* if not 0, hosts from this one on are behind another switch */
+    double crowded_uplink, uplink; /* the speed between the two in the survey, and always */
+    double disturbed;              /* the chance that a later try runs at half speed */
+    double stray;                  /* the chance of wrong data in any try */
     unsigned seed;
 
     struct pair *pairs;
@@ -53,6 +57,10 @@ static struct pair *measure(int from, int to, int rail, enum pair_stage stage) {
     double speed = fmin(or_full(fabric.link[from][to]), or_full(fabric.rail[rail]));
     if (fabric.faulty_rail < 0 || fabric.faulty_rail == rail)
         speed = fmin(speed, fmin(or_full(fabric.sending[from]), or_full(fabric.receiving[to])));
+    if ((from < fabric.leaf) != (to < fabric.leaf))
+        speed = fmin(speed, fmin(or_full(fabric.uplink),
+                                 stage == STAGE_SURVEY ? or_full(fabric.crowded_uplink) : 1));
+    speed /= stage != STAGE_SURVEY && chance() < fabric.disturbed ? 2 : 1;
     speed *= 1 - fabric.noise * chance();
     speed /= stage == STAGE_SURVEY && chance() < fabric.congested ? 2 : 1;
     fabric.pairs = grow_array(fabric.pairs, fabric.count, sizeof *fabric.pairs);
@@ -68,7 +76,7 @@ static struct pair *measure(int from, int to, int rail, enum pair_stage stage) {
     pair->rail = rail;
     pair->ranks = 2;
     pair->busbw_GBps = 50 * speed;
-    pair->wrong = fabric.garbles[from] || fabric.mishears[to];
+    pair->wrong = fabric.garbles[from] || fabric.mishears[to] || chance() < fabric.stray;
     pair->status = pair->wrong ? RESULT_WRONG : RESULT_OK;
     return pair;
 }
@@ -102,7 +110,7 @@ static void retest(void) {
         free(retests.items);
         if (!retests.count)
             return;
-        EXPECT(pass < 20, "the retests do not end");
+        EXPECT(pass < 30, "the retests do not end");
     }
 }
 
@@ -213,6 +221,50 @@ TEST(noise_and_congestion_accuse_nobody) {
     }
 }
 
+TEST(a_crowded_fabric_hides_no_slow_host) {
+    for (int slow = -1; slow < 16; slow += 4) {
+        build(16);
+        fabric.leaf = 8;
+        fabric.crowded_uplink = 0.5;
+        if (slow >= 0)
+            slow_host(slow, 0.5);
+        assert_string_equal(verdict(), slow < 0 ? "" : intern_format("slow_host host=n%d", slow));
+    }
+}
+
+TEST(a_slow_uplink_drains_no_host) {
+    for (size_t rounds = 7; rounds <= MOST_HOSTS; rounds *= 10) {
+        build(MOST_HOSTS);
+        fabric.leaf = MOST_HOSTS - 6;
+        fabric.uplink = 0.5;
+        survey(rounds);
+        retest();
+        assert_string_equal(judge(), "slow_link pattern=erratic");
+    }
+}
+
+TEST(bad_luck_does_not_add_up_to_a_conviction) {
+    for (unsigned seed = 0; seed < 20; seed++) {
+        build(40);
+        fabric.seed = seed;
+        slow_host(9, 0.5);
+        survey(SIZE_MAX);
+        slow_host(9, 1);
+        fabric.disturbed = 0.03;
+        retest();
+        assert_null(strstr(judge(), "slow_host"));
+    }
+}
+
+TEST(corruption_that_is_everywhere_drains_no_host) {
+    for (unsigned seed = 0; seed < 300; seed++) {
+        build(seed % 2 ? 4 : 8);
+        fabric.seed = seed;
+        fabric.stray = seed % 2 ? 0.15 : 0.04;
+        EXPECT(!strstr(verdict(), "corrupt_host host="), "seed %u", seed);
+    }
+}
+
 TEST(a_bad_rail_is_named_with_its_rank) {
     build(4);
     fabric.rails = 4;
@@ -310,6 +362,19 @@ TEST(no_evidence_is_no_pass) {
     build(4);
     assert_string_equal(judge(), "");
     assert_int_equal(fabric.diagnosis.outcome, COLLMARK_UNSUPPORTED);
+
+    survey(SIZE_MAX); /* and then a run that got no further than one host's own test */
+    measure(2, 2, 0, STAGE_SURVEY)->run_id = intern("20260102T000000Z-0");
+    assert_string_equal(judge(), "");
+    assert_int_equal(fabric.diagnosis.outcome, COLLMARK_UNSUPPORTED);
+    assert_string_equal(fabric.diagnosis.untested, "n2");
+
+    build(4); /* counts that would add up to 0 */
+    survey(SIZE_MAX);
+    for (int i = 0; i < 4; i++)
+        measure(0, 1, 0, STAGE_SURVEY)->wrong = INT64_C(1) << 62;
+    judge();
+    assert_int_equal(fabric.diagnosis.outcome, COLLMARK_WRONG_DATA);
 }
 
 RUN_TESTS(cmocka_unit_test(a_tournament_has_every_pair_once),
@@ -318,6 +383,10 @@ RUN_TESTS(cmocka_unit_test(a_tournament_has_every_pair_once),
           cmocka_unit_test(one_direction_is_told_from_the_other),
           cmocka_unit_test(several_faults_show_through_noise_and_congestion),
           cmocka_unit_test(noise_and_congestion_accuse_nobody),
+          cmocka_unit_test(a_crowded_fabric_hides_no_slow_host),
+          cmocka_unit_test(a_slow_uplink_drains_no_host),
+          cmocka_unit_test(bad_luck_does_not_add_up_to_a_conviction),
+          cmocka_unit_test(corruption_that_is_everywhere_drains_no_host),
           cmocka_unit_test(a_bad_rail_is_named_with_its_rank),
           cmocka_unit_test(a_few_rounds_find_the_host_and_say_what_they_left_out),
           cmocka_unit_test(corruption_is_laid_on_the_sender_or_the_receiver),
