@@ -56,8 +56,7 @@ load diagnose/helpers
 
 @test "diagnose: of a host's several ranks, the slow one is named" {
     need_namespaces
-    NC_SLOTS=2 run diagnose 3 -- INJECT=slow INJECT_RANK=3 INJECT_BIT=120000 INJECT_AT=12 INJECT_UNTIL=100000 \
-        --size 128K -n 1
+    NC_SLOTS=2 run diagnose 3 -- INJECT=slow_receive INJECT_RANK=3 INJECT_BIT=120000 --size 128K -n 1 --margin 50
     expect_status 8
     expect_finding slow_host host=node1 rank=3 rail=1 direction=receive
     expect_equal "$(finding 'slow_[a-z]*' | grep -vc ' host=node1 ')" 0
@@ -141,7 +140,7 @@ load diagnose/helpers
 
 @test "diagnose: bad usage, and runs that can compare nothing" {
     refused() {
-        run launch 2 "$BUILDDIR/collmark-diagnose" --size 4K "${@:3}"
+        run launch 2 "$BUILDDIR/collmark-diagnose" --size 4K --margin 99 "${@:3}"
         expect_error "$1" "$2"
     }
     perf 1 all_reduce -b 8 -e 8 --csv results.csv

@@ -31,10 +31,9 @@ static status allocate_buffers(struct inquiry *inquiry) {
     size_t free_bytes = host_free_memory("");
     circle_barrier(&job->host); /* nobody allocates before all have looked */
     if (needed > free_bytes)
-        return FAIL(COLLMARK_BAD_USAGE,
-                    "the copies need %s of memory on host %s, which has %s free; lower --size",
-                    format_size((double)needed).text, job->host_name,
-                    format_size((double)free_bytes).text);
+        return FAIL(
+            COLLMARK_BAD_USAGE, "the copies need %s of memory on host %s, which has %s free",
+            format_size((double)needed).text, job->host_name, format_size((double)free_bytes).text);
     inquiry->copy_buffers = allocate_array(seats, sizeof(struct copy_buffers));
     for (size_t i = 0; i < seats; i++) {
         struct device *device = engine_device(inquiry->engine, (int)i);

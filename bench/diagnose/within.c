@@ -76,18 +76,24 @@ static status record_copies(struct inquiry *inquiry, const struct bout *bout, si
     return COLLMARK_OK;
 }
 
+/* --size can only lower it. A small copy would time the cache, and the luck of its alignment. */
+static size_t size_within(const struct inquiry *inquiry, enum action action) {
+    size_t asked = inquiry->options.size;
+    size_t usual = is_on_gpus(inquiry) ? bytes_on_gpu : bytes_on_host;
+    if (action == ACTION_COPY && asked && asked < bytes_on_host)
+        return bytes_on_host;
+    return asked && asked < usual ? asked : usual;
+}
+
 status run_within(struct inquiry *inquiry, enum action action, const struct bout *bouts,
                   size_t count) {
     const struct cluster *cluster = &inquiry->cluster;
     bool whole_host = action == ACTION_ALL_REDUCE && cluster->by_rank;
-    size_t bytes = is_on_gpus(inquiry) ? bytes_on_gpu : bytes_on_host;
-    struct order order = {
-        action,
-        inquiry->options.size && inquiry->options.size < bytes ? inquiry->options.size : bytes,
-        action == ACTION_ALL_REDUCE ? ALL_REDUCES
-        : is_on_gpus(inquiry)       ? CHUNKS_ON_GPU
-                                    : CHUNKS_ON_HOST,
-        true};
+    struct order order = {action, size_within(inquiry, action),
+                          action == ACTION_ALL_REDUCE ? ALL_REDUCES
+                          : is_on_gpus(inquiry)       ? CHUNKS_ON_GPU
+                                                      : CHUNKS_ON_HOST,
+                          true};
     inquiry->round++;
     clear_parts(inquiry);
     for (int rank = 0; whole_host && rank < cluster->rank_count; rank++)

@@ -160,6 +160,8 @@ int MPI_Send(const void *send, int count, MPI_Datatype type, int to, int tag, MP
 
 int MPI_Recv(void *receive, int count, MPI_Datatype type, int from, int tag, MPI_Comm members,
              MPI_Status *envelope) {
+    if (fault_is("slow_receive") && is_data(members) && is_victim())
+        usleep((useconds_t)fault_setting("INJECT_BIT"));
     /* "cut" loses what comes from the rank that INJECT_BIT names. */
     while (fault_is("cut") && is_data(members) && is_victim() &&
            from == fault_setting("INJECT_BIT"))

@@ -80,7 +80,7 @@ static bool run_transfer(struct work *work, CUstream stream) {
     enum fault fault =
         stream->context->gpu == this_machine()->fault_gpu ? this_machine()->fault : FAULT_NONE;
     if (fault == FAULT_SLOW_UPLOAD && transfer->direction == TO_DEVICE && transfer->bytes >= 65536)
-        usleep(20000);
+        usleep(50000);
     if (fault == FAULT_CORRUPT_COPY && transfer->direction == WITHIN_DEVICE)
         *(char *)destination_of(transfer, stream) ^= 1;
     return true;
