@@ -37,6 +37,7 @@ load bench/counts
     pairs=$(for i in {1..9}; do echo "$i ours $((10 * i + i * i))"; echo "$i bare $((10 * i))"; done)
     run python3 "$ROOT/tests/bench/paired.py" label ours / bare 0.95 1.05 <<<"$pairs"
     expect_output "1.50 (1.20 to 1.80, 9 pairs)" "target 0.95 to 1.05: MISSED"
+    refute_output noise
     run python3 "$ROOT/tests/bench/paired.py" label ours - bare -inf 25 <<<"$pairs"
-    expect_output "25.00 (4.00 to 64.00, 9 pairs)" "target at most 25: met"
+    expect_output "25.00 (4.00 to 64.00, 9 pairs)" "target at most 25: met, within the noise"
 }

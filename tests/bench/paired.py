@@ -17,9 +17,12 @@ while sum(math.comb(count, i) for i in range(skipped + 2)) <= 0.025 * 2**count:
 figure = statistics.median(pairs)
 sides = " ".join(f"{statistics.median(values[side]):9.5g}" for side in (ours, theirs))
 line = f"  {label:20} {f'{ours} {operator} {theirs}':42} {sides} {figure:6.2f}"
-line += f" ({pairs[skipped]:.2f} to {pairs[-1 - skipped]:.2f}, {count} pairs)"
+low, high = pairs[skipped], pairs[-1 - skipped]
+line += f" ({low:.2f} to {high:.2f}, {count} pairs)"
 if target:
     least, most = map(float, target)
     line += f"  target {f'{least:g} to' if least > 0 else 'at most'} {most:g}:"
     line += " met" if least <= figure <= most else " MISSED"
+    if low < least < high or low < most < high:
+        line += ", within the noise"
 print(line)
