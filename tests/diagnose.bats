@@ -173,3 +173,12 @@ load diagnose/helpers
     expect_status 0
     expect_equal "$(jq -c '[.verdict, .findings, (.results | length)]' verdict.json)" '["pass",[],10]'
 }
+
+@test "diagnose: the README's example" {
+    need_namespaces
+    read -ra words < <(sed -n 's|^\$ mpirun -np 8 build/\(collmark-diagnose .*\)|\1|p' "$ROOT/README.md")
+    run limited "$ROOT/scripts/netns-cluster" 8 --rate 100mbit --slow-host 5:40mbit -- --wdir "$PWD" \
+        "$BUILDDIR/${words[0]}" "${words[@]:1}"
+    expect_status 8
+    grep -x node5 drain.txt
+}
