@@ -12,8 +12,7 @@ struct table_column {
 
 const char *printable(const char *string) {
     struct text text = {0};
-    for (; *string; string++)
-        text_add_bytes(&text, (unsigned char)*string < ' ' ? "?" : string, 1);
+    text_add_printable(&text, string, '?');
     return text_finish(&text);
 }
 

@@ -77,12 +77,6 @@ static const char *label_of(const struct heat_map *map, size_t row, size_t block
     return intern_format("%.*s%s", LONGEST_LABEL, node->name, node->accused ? " <" : "");
 }
 
-/* Names come from files too, and must not steer the terminal. */
-static void add_harmless(struct text *text, const char *string) {
-    for (const char *at = string; *at; at++)
-        text_add_bytes(text, (unsigned char)*at < ' ' || *at == '\x7f' ? "?" : at, 1);
-}
-
 static void add_map(const struct heat_map *map, struct text *text) {
     size_t block = (map->node_count + MOST_COLUMNS - 1) / MOST_COLUMNS;
     size_t side = (map->node_count + block - 1) / block;
@@ -106,7 +100,7 @@ static void add_map(const struct heat_map *map, struct text *text) {
         for (size_t column = 0; column < side; column++)
             add_cell(text, grid[row * side + column], numbers);
         text_add(text, " ");
-        add_harmless(text, label_of(map, row, block));
+        text_add_printable(text, label_of(map, row, block), '?');
         add_line_end(text);
     }
     text_add(text, "\n");
@@ -117,7 +111,7 @@ void diagnosis_add_text(const struct diagnosis *diagnosis, struct text *text) {
     if (diagnosis->map.cell_count)
         add_map(&diagnosis->map, text);
     for (size_t i = 0; i < diagnosis->remark_count; i++) {
-        add_harmless(text, diagnosis->remarks[i]);
+        text_add_printable(text, diagnosis->remarks[i], '?');
         text_add(text, "\n");
     }
     for (size_t i = 0; i < diagnosis->finding_count && i < MOST_COLUMNS; i++)

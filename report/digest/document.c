@@ -18,15 +18,6 @@ struct grid_cell {
     bool right; /* of a heading */
 };
 
-/* Control characters steer a terminal, and these Unicode ones break or reverse a line. */
-static bool is_control(const char *at) {
-    const unsigned char *bytes = (const unsigned char *)at;
-    if (bytes[0] == 0xe2)
-        return (bytes[1] == 0x80 && bytes[2] >= 0xa8 && bytes[2] <= 0xae) ||
-               (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9);
-    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
-}
-
 static bool means_markdown(const char *start, const char *at) {
     if (*at == '_')
         return at == start || !isalnum((unsigned char)at[-1]) || !isalnum((unsigned char)at[1]);
@@ -40,17 +31,14 @@ static void add_words(struct text *text, enum document_style style, const char *
         text_add_markup(text, words);
         return;
     }
-    struct text valid = {0};
-    text_add_valid_utf8(&valid, words);
-    for (const char *at = text_string(&valid); *at; at += utf8_length(at)) {
-        if (style == STYLE_MARKDOWN && means_markdown(valid.bytes, at))
+    struct text plain = {0};
+    text_add_printable(&plain, words, ' ');
+    for (const char *at = text_string(&plain); *at; at++) {
+        if (style == STYLE_MARKDOWN && means_markdown(plain.bytes, at))
             text_add_bytes(text, "\\", 1);
-        if (is_control(at))
-            text_add_bytes(text, " ", 1);
-        else
-            text_add_bytes(text, at, utf8_length(at));
+        text_add_bytes(text, at, 1);
     }
-    text_free(&valid);
+    text_free(&plain);
 }
 
 static void start_block(struct document *document) {

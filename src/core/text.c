@@ -194,3 +194,24 @@ void text_add_valid_utf8(struct text *text, const char *string) {
         }
     }
 }
+
+/* Control characters steer a terminal, and these Unicode ones break or reverse a line. */
+static bool is_control(const char *at) {
+    const unsigned char *bytes = (const unsigned char *)at;
+    if (bytes[0] == 0xe2)
+        return (bytes[1] == 0x80 && bytes[2] >= 0xa8 && bytes[2] <= 0xae) ||
+               (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9);
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+void text_add_printable(struct text *text, const char *string, char replacement) {
+    struct text valid = {0};
+    text_add_valid_utf8(&valid, string);
+    for (const char *at = text_string(&valid); *at; at += utf8_length(at)) {
+        if (is_control(at))
+            text_add_bytes(text, &replacement, 1);
+        else
+            text_add_bytes(text, at, utf8_length(at));
+    }
+    text_free(&valid);
+}

@@ -9,6 +9,7 @@
 #include "core/numbers.h"
 #include "core/roll_call.h"
 #include "core/settings.h"
+#include "core/text.h"
 #include "tests/unit/unit.h"
 #include "topology/distances.h"
 
@@ -146,7 +147,16 @@ TEST(a_hang_is_blamed_only_where_that_is_proven) {
     expect_judgement("oooo", "0123", ROLL_NOBODY, "....");
 }
 
-RUN_TESTS(cmocka_unit_test(sizes_read_as_people_type_them),
+TEST(no_name_can_steer_a_terminal) {
+    struct text text = {0};
+    text_add_printable(&text, "\x1b[2J\n\x7f|\xc2\x9b|\xe2\x80\xa8|\x9b|n\xc5\x93ud", '?');
+    assert_string_equal(text_string(&text), "?[2J?"
+                                            "?|?|?|\xef\xbf\xbd|n\xc5\x93ud");
+    text_free(&text);
+}
+
+RUN_TESTS(cmocka_unit_test(no_name_can_steer_a_terminal),
+          cmocka_unit_test(sizes_read_as_people_type_them),
           cmocka_unit_test(integers_and_times_read_whole_or_not_at_all),
           cmocka_unit_test(only_settings_that_are_safe_and_lasting_are_recorded),
           cmocka_unit_test(free_memory_is_the_least_of_the_host_and_its_cgroups),
