@@ -75,6 +75,10 @@ struct measurement {
     struct summary summary; /* of the samples, in seconds */
 };
 
+/* The first of the `wanted` GPUs of a host's process: by its local rank, unless the launcher shows
+ * each process only its own. It may lie past the `visible` ones. */
+int first_gpu_by_rank(int local_rank, int wanted, int visible);
+
 struct engine;
 
 /* Opens this process's devices. All ranks form one group until engine_regroup(). */

@@ -10,7 +10,10 @@ struct gpu_claim {
     char nccl_host[64]; /* NCCL_HOSTID makes NCCL take ranks of one host for strangers */
 };
 
-/* By local rank, unless the launcher shows each process only its own GPUs. */
+int first_gpu_by_rank(int local_rank, int wanted, int visible) {
+    return visible == wanted ? 0 : local_rank * wanted;
+}
+
 static status first_gpu(const struct engine *engine, int visible, int *first) {
     const struct job *job = &engine->run->job;
     const struct launcher *launcher = &engine->run->launcher;
@@ -20,8 +23,7 @@ static status first_gpu(const struct engine *engine, int visible, int *first) {
         job->world.size == 1 && launcher->local_rank > 0 ? launcher->local_rank : job->host.index;
     int processes = local_rank < job->host.size ? job->host.size : local_rank + 1;
     *first = engine->tuning.first_gpu >= 0 ? engine->tuning.first_gpu
-             : visible == wanted           ? 0
-                                           : local_rank * wanted;
+                                           : first_gpu_by_rank(local_rank, wanted, visible);
     if (*first + wanted <= visible)
         return COLLMARK_OK;
     int needed = engine->tuning.first_gpu >= 0 ? *first + wanted : processes * wanted;
