@@ -18,7 +18,7 @@ static status open_files(struct inquiry *inquiry) {
     /* A drain script must never find yesterday's list. */
     if (options->blame.bad_hosts && (file_is_regular_or_new(options->blame.bad_hosts) ||
                                      file_is_folder(options->blame.bad_hosts)))
-        TRY(write_bad_hosts(&options->blame, NULL, 0));
+        TRY(write_bad_hosts(&options->blame, &(struct host_list){0}));
     if (options->csv)
         TRY(csv_open(&inquiry->file, options->csv, &pair_format));
     return ranks_path ? csv_open(&inquiry->run->ledger.ranks_file, ranks_path, &rank_format)
@@ -137,7 +137,7 @@ static status conclude(struct inquiry *inquiry, const struct nic_changes *change
              inquiry->cluster.by_rank ? "ranks" : "hosts", inquiry->checked_operations, seconds,
              SIMULATED ? "simulated " : "");
     TRY(print_output(run, &text));
-    TRY(write_bad_hosts(&inquiry->options.blame, inquiry->bad_hosts, inquiry->bad_host_count));
+    TRY(write_bad_hosts(&inquiry->options.blame, &inquiry->bad_hosts));
     return csv_close(&inquiry->file);
 }
 

@@ -71,8 +71,7 @@ struct inquiry {
     struct order sends; /* as sized for this backend */
     bool sizing;        /* that is still being found, and the records are not for the file */
     int64_t round, send_rounds, checked_operations;
-    const char **bad_hosts;
-    size_t bad_host_count;
+    struct host_list bad_hosts;
     const char *skip_reason;
 };
 
@@ -127,7 +126,6 @@ double slowest_rail_rate(const struct inquiry *inquiry);
 /* verdict.c */
 /* Prints it, and enters its findings and bad hosts. */
 status report_diagnosis(struct inquiry *inquiry, const struct diagnosis *diagnosis, bool complete);
-void add_bad_host(struct inquiry *inquiry, const char *host);
 
 /* interruption.c */
 last_words report_interruption;

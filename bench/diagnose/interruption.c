@@ -62,7 +62,7 @@ static bool find_bad_nodes(struct inquiry *inquiry, const struct stall *stall, b
         int node = inquiry->cluster.node_of_rank[rank];
         if (suspects[rank / ranks_each(inquiry)]) {
             bad[node] = true;
-            add_bad_host(inquiry, intern(inquiry->cluster.host_names[node]));
+            host_list_add(&inquiry->bad_hosts, intern(inquiry->cluster.host_names[node]));
         }
     }
     free(suspects);
@@ -173,7 +173,7 @@ void report_interruption(void *self, const struct stall *stall, struct finding *
     advise(inquiry, &stuck, proven, &lines);
     fputs(text_string(&lines), stderr);
     if (is_first_process(inquiry->run))
-        write_bad_hosts(&inquiry->options.blame, inquiry->bad_hosts, inquiry->bad_host_count);
+        write_bad_hosts(&inquiry->options.blame, &inquiry->bad_hosts);
     text_free(&lines);
     free(stuck.bad);
 }

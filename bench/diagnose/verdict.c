@@ -1,15 +1,5 @@
 /* Turns the evidence into what users and their scripts get. */
-#include <stdlib.h>
-
 #include "bench/diagnose/diagnose.h"
-
-void add_bad_host(struct inquiry *inquiry, const char *host) {
-    for (size_t i = 0; i < inquiry->bad_host_count; i++)
-        if (inquiry->bad_hosts[i] == host)
-            return;
-    inquiry->bad_hosts = grow_array(inquiry->bad_hosts, inquiry->bad_host_count, sizeof host);
-    inquiry->bad_hosts[inquiry->bad_host_count++] = host;
-}
 
 static status add_results(struct inquiry *inquiry, const struct diagnosis *diagnosis) {
     struct result common = pairs_as_result(inquiry->pairs.items, inquiry->pairs.count);
@@ -17,12 +7,7 @@ static status add_results(struct inquiry *inquiry, const struct diagnosis *diagn
     common.ranks = inquiry->cluster.rank_count;
     common.hosts = inquiry->run->job.world.hosts;
     common.seed = inquiry->run->options.seed;
-    struct result *results = diagnosis_results(diagnosis, &common);
-    status outcome = COLLMARK_OK;
-    for (size_t i = 0; i < diagnosis->map.node_count && outcome == COLLMARK_OK; i++)
-        outcome = ledger_add_result(&inquiry->run->ledger, &results[i]);
-    free(results);
-    return outcome;
+    return diagnosis_add_results(diagnosis, &common, &inquiry->run->ledger);
 }
 
 status report_diagnosis(struct inquiry *inquiry, const struct diagnosis *diagnosis, bool complete) {
@@ -33,8 +18,8 @@ status report_diagnosis(struct inquiry *inquiry, const struct diagnosis *diagnos
     diagnosis_add_text(diagnosis, &text);
     for (size_t i = 0; i < diagnosis->finding_count; i++)
         ledger_add_finding(&run->ledger, &diagnosis->findings[i]);
-    for (size_t i = 0; i < diagnosis->bad_host_count; i++)
-        add_bad_host(inquiry, diagnosis->bad_hosts[i]);
+    for (size_t i = 0; i < diagnosis->bad_hosts.count; i++)
+        host_list_add(&inquiry->bad_hosts, diagnosis->bad_hosts.names[i]);
     run->wrong |= diagnosis->outcome == COLLMARK_WRONG_DATA;
     run->slow |= diagnosis->outcome == COLLMARK_TOO_SLOW;
     run->ledger.verdict.checked_ops = inquiry->checked_operations;

@@ -1,7 +1,6 @@
 #include "report/blame/blame_options.h"
 
 #include "core/files.h"
-#include "report/blame/diagnosis.h"
 
 #define SPELLED(number) #number
 #define SPELLED_OUT(macro) SPELLED(macro)
@@ -20,14 +19,13 @@ struct option_group blame_option_group(struct blame_options *options) {
     return OPTION_GROUP("Blame", blame_options, options);
 }
 
-status write_bad_hosts(const struct blame_options *options, const char *const *hosts,
-                       size_t count) {
+status write_bad_hosts(const struct blame_options *options, const struct host_list *hosts) {
     if (!options->bad_hosts)
         return COLLMARK_OK;
     struct text text = {0};
     /* As a word, so that no name can make a script drain two hosts. */
-    for (size_t i = 0; i < count; i++)
-        text_add(&text, "%s\n", as_word(hosts[i]));
+    for (size_t i = 0; i < hosts->count; i++)
+        text_add(&text, "%s\n", as_word(hosts->names[i]));
     status outcome = file_replace(options->bad_hosts, &text);
     text_free(&text);
     return outcome;

@@ -3,6 +3,7 @@
 #define REPORT_BLAME_BLAME_OPTIONS_H
 
 #include "core/options.h"
+#include "report/blame/diagnosis.h"
 
 struct blame_options {
     double margin_percent;
@@ -12,6 +13,6 @@ struct blame_options {
 struct option_group blame_option_group(struct blame_options *options);
 
 /* Replaces the file, if one was asked for, by these names, one to a line. */
-status write_bad_hosts(const struct blame_options *options, const char *const *hosts, size_t count);
+status write_bad_hosts(const struct blame_options *options, const struct host_list *hosts);
 
 #endif

@@ -64,10 +64,18 @@ struct diagnosis diagnose(const struct evidence *evidence) {
     return file.diagnosis;
 }
 
+void host_list_add(struct host_list *list, const char *host) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->names[i] == host)
+            return;
+    list->names = grow_array(list->names, list->count, sizeof host);
+    list->names[list->count++] = host;
+}
+
 void diagnosis_free(struct diagnosis *diagnosis) {
     free(diagnosis->findings);
     free(diagnosis->remarks);
-    free(diagnosis->bad_hosts);
+    free(diagnosis->bad_hosts.names);
     free(diagnosis->map.nodes);
     free(diagnosis->map.cells);
     *diagnosis = (struct diagnosis){0};

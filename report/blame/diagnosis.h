@@ -3,6 +3,7 @@
 #define REPORT_BLAME_DIAGNOSIS_H
 
 #include "report/finding.h"
+#include "report/ledger.h"
 #include "report/pair.h"
 
 /* From good to bad. */
@@ -30,6 +31,14 @@ struct heat_map {
     size_t cell_count;
 };
 
+/* Interned names, each once, in the order in which they came. */
+struct host_list {
+    const char **names;
+    size_t count;
+};
+
+void host_list_add(struct host_list *list, const char *host);
+
 struct diagnosis {
     status outcome;           /* OK, TOO_SLOW, WRONG_DATA, or for want of evidence UNSUPPORTED */
     const char *untested;     /* a node that was measured with no partner, or NULL */
@@ -38,8 +47,7 @@ struct diagnosis {
     const char *
         *remarks; /* sentences: the usual rates, what was not covered, what cannot be told */
     size_t remark_count;
-    const char **bad_hosts; /* all that the findings name under `host`, each once */
-    size_t bad_host_count;
+    struct host_list bad_hosts; /* all that the findings name under `host` */
     struct heat_map map;
 };
 
@@ -63,7 +71,8 @@ void diagnosis_add_text(const struct diagnosis *diagnosis, struct text *text);
 
 /* What the rows of a verdict on these pairs have in common. */
 struct result pairs_as_result(const struct pair *pairs, size_t count);
-/* A row like `common` for each node of the map. The array is the caller's to free. */
-struct result *diagnosis_results(const struct diagnosis *diagnosis, const struct result *common);
+/* Adds a row like `common` for each node of the map. */
+status diagnosis_add_results(const struct diagnosis *diagnosis, const struct result *common,
+                             struct ledger *ledger);
 
 #endif

@@ -200,14 +200,6 @@ static void say_slow(const struct indictment *indictment, struct finding *findin
     text_add(sentence, ".");
 }
 
-static void list_bad_host(struct diagnosis *diagnosis, const char *host) {
-    for (size_t i = 0; i < diagnosis->bad_host_count; i++)
-        if (diagnosis->bad_hosts[i] == host)
-            return;
-    diagnosis->bad_hosts = grow_array(diagnosis->bad_hosts, diagnosis->bad_host_count, sizeof host);
-    diagnosis->bad_hosts[diagnosis->bad_host_count++] = host;
-}
-
 static void report(struct case_file *file, const struct indictment *indictment) {
     const struct accusation *accusation = indictment->first;
     const struct pair *pair = indictment->example->pair;
@@ -225,7 +217,7 @@ static void report(struct case_file *file, const struct indictment *indictment) 
     if (indictment->doubt)
         text_add(&sentence, " %s", indictment->doubt);
     else
-        list_bad_host(&file->diagnosis, indictment->host);
+        host_list_add(&file->diagnosis.bad_hosts, indictment->host);
 
     for (size_t i = 0; !indictment->whole && i < indictment->seat_count; i++)
         explain_rank(file->evidence, indictment->host, indictment->seats[i].rank, &sentence);

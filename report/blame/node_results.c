@@ -23,7 +23,7 @@ struct result pairs_as_result(const struct pair *pairs, size_t count) {
     return result;
 }
 
-struct result *diagnosis_results(const struct diagnosis *diagnosis, const struct result *common) {
+static struct result *node_results(const struct diagnosis *diagnosis, const struct result *common) {
     const struct heat_map *map = &diagnosis->map;
     struct result *results = allocate_array(map->node_count, sizeof *results);
     struct values *rates = allocate_array(map->node_count, sizeof *rates);
@@ -59,4 +59,14 @@ struct result *diagnosis_results(const struct diagnosis *diagnosis, const struct
     free(worst_link);
     free(rates);
     return results;
+}
+
+status diagnosis_add_results(const struct diagnosis *diagnosis, const struct result *common,
+                             struct ledger *ledger) {
+    struct result *results = node_results(diagnosis, common);
+    status outcome = COLLMARK_OK;
+    for (size_t i = 0; i < diagnosis->map.node_count && outcome == COLLMARK_OK; i++)
+        outcome = ledger_add_result(ledger, &results[i]);
+    free(results);
+    return outcome;
 }

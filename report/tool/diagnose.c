@@ -91,17 +91,6 @@ static status gather(const struct invocation *invocation, struct gathered *gathe
     return COLLMARK_OK;
 }
 
-static status add_results(struct ledger *ledger, const struct diagnosis *diagnosis,
-                          const struct evidence *evidence) {
-    struct result common = pairs_as_result(evidence->pairs, evidence->pair_count);
-    struct result *results = diagnosis_results(diagnosis, &common);
-    status outcome = COLLMARK_OK;
-    for (size_t i = 0; i < diagnosis->map.node_count && outcome == COLLMARK_OK; i++)
-        outcome = ledger_add_result(ledger, &results[i]);
-    free(results);
-    return outcome;
-}
-
 static status judge(struct ledger *ledger, const struct evidence *evidence, status *verdict) {
     TRY(ledger_add_ranks(ledger, evidence->ranks, evidence->rank_count));
     struct diagnosis diagnosis = diagnose(evidence);
@@ -112,11 +101,12 @@ static status judge(struct ledger *ledger, const struct evidence *evidence, stat
              *verdict == COLLMARK_OK ? "PASSED: nothing stands out from its peers" : "FAILED");
     for (size_t i = 0; i < diagnosis.finding_count; i++)
         ledger_add_finding(ledger, &diagnosis.findings[i]);
+    struct result common = pairs_as_result(evidence->pairs, evidence->pair_count);
     status outcome = file_write(STDOUT_FILENO, "standard output", &text);
     if (outcome == COLLMARK_OK)
-        outcome = add_results(ledger, &diagnosis, evidence);
+        outcome = diagnosis_add_results(&diagnosis, &common, ledger);
     if (outcome == COLLMARK_OK)
-        outcome = write_bad_hosts(&blame, diagnosis.bad_hosts, diagnosis.bad_host_count);
+        outcome = write_bad_hosts(&blame, &diagnosis.bad_hosts);
     if (outcome == COLLMARK_OK && *verdict == COLLMARK_UNSUPPORTED)
         outcome =
             FAIL(COLLMARK_UNSUPPORTED, "the latest run has no figure between %s and any partner",

@@ -169,7 +169,7 @@ TEST(a_slow_host_is_named_among_any_number) {
         slow_host(hosts / 2, 0.5);
         assert_string_equal(verdict(), intern_format("slow_host host=n%d", hosts / 2));
         assert_int_equal(fabric.diagnosis.outcome, COLLMARK_TOO_SLOW);
-        assert_int_equal(fabric.diagnosis.bad_host_count, 1);
+        assert_int_equal(fabric.diagnosis.bad_hosts.count, 1);
     }
     assert_string_equal(fabric.diagnosis.findings[0].message,
                         "n8 is slow: 0.50 of its peers' bandwidth with each of 16 partners.");
@@ -180,7 +180,7 @@ TEST(a_slow_link_accuses_neither_end) {
         build(hosts);
         fabric.link[0][2] = fabric.link[2][0] = 0.5;
         assert_string_equal(verdict(), "slow_link from_host=n0 to_host=n2");
-        assert_int_equal(fabric.diagnosis.bad_host_count, 0);
+        assert_int_equal(fabric.diagnosis.bad_hosts.count, 0);
     }
     build(5);
     fabric.link[0][1] = fabric.link[0][2] = fabric.link[0][3] = 0.5;
@@ -321,7 +321,7 @@ TEST(a_suspect_that_was_not_retested_is_no_culprit) {
     slow_host(4, 0.5);
     survey(SIZE_MAX);
     assert_string_equal(judge(), "slow_host suspect_host=n4");
-    assert_int_equal(fabric.diagnosis.bad_host_count, 0);
+    assert_int_equal(fabric.diagnosis.bad_hosts.count, 0);
 }
 
 TEST(only_the_latest_run_counts) {
