@@ -65,3 +65,25 @@ struct summary summarise(const double *samples, size_t count) {
     free(sorted);
     return summary;
 }
+
+void values_add(struct values *values, double value) {
+    if (isnan(value))
+        return;
+    values->items = grow_array(values->items, values->count, sizeof value);
+    values->items[values->count++] = value;
+}
+
+static struct summary take_summary(struct values *values) {
+    struct summary summary = summarise(values->items, values->count);
+    free(values->items);
+    *values = (struct values){0};
+    return summary;
+}
+
+double take_median(struct values *values) {
+    return take_summary(values).median;
+}
+
+double take_upper_median(struct values *values) {
+    return take_summary(values).p50;
+}

@@ -15,4 +15,15 @@ struct summary {
 
 struct summary summarise(const double *samples, size_t count);
 
+/* A growing list of numbers. NAN is left out, and is the median of none. */
+struct values {
+    double *items;
+    size_t count;
+};
+
+void values_add(struct values *values, double value);
+/* Both empty the list. Of an even number, the second takes the upper of the middle two. */
+double take_median(struct values *values);
+double take_upper_median(struct values *values);
+
 #endif

@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "core/numbers.h"
 #include "core/progress.h"
-#include "report/blame/links.h"
+#include "report/statistics.h"
 #include "verify/tile.h"
 
 /* With no GPU, `outside` is NULL and the test reads and writes the two others itself. */

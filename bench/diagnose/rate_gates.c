@@ -6,8 +6,8 @@
 
 #include "bench/diagnose/diagnose.h"
 #include "core/numbers.h"
-#include "report/blame/links.h"
 #include "report/csv_reader.h"
+#include "report/statistics.h"
 
 static bool is_surveyed_send(const struct pair *pair) {
     return pair->test && strcmp(pair->test, TEST_SEND) == 0 && stage_of(pair) <= STAGE_SURVEY &&

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/statistics.h"
-
 struct sample {
     const struct pair *pair;
     size_t from, to;
@@ -15,28 +13,6 @@ struct sample {
     double limit, usual, usual_alone;
     bool lonely, unsteady, controlled;
 };
-
-void values_add(struct values *values, double value) {
-    if (isnan(value))
-        return;
-    values->items = grow_array(values->items, values->count, sizeof value);
-    values->items[values->count++] = value;
-}
-
-static struct summary take_summary(struct values *values) {
-    struct summary summary = summarise(values->items, values->count);
-    free(values->items);
-    *values = (struct values){0};
-    return summary;
-}
-
-double take_median(struct values *values) {
-    return take_summary(values).median;
-}
-
-double take_upper_median(struct values *values) {
-    return take_summary(values).p50;
-}
 
 static int order_text(const char *left, const char *right) {
     return left == right ? 0 : strverscmp(left ? left : "", right ? right : "");

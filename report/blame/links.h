@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "report/blame/diagnosis.h"
+#include "report/statistics.h"
 
 /* One direction of one rail or, if both ends are the same, one test within a node. */
 struct link {
@@ -52,17 +53,6 @@ static inline bool link_was_measured(const struct link *link) {
 
 /* Whether both are the same test over the same backend and device. */
 bool same_test(const struct pair *pair, const struct pair *other);
-
-/* A growing list of numbers. NAN is left out, and is the median of none. */
-struct values {
-    double *items;
-    size_t count;
-};
-
-void values_add(struct values *values, double value);
-/* Both empty the list. Of an even number, the second takes the upper of the middle two. */
-double take_median(struct values *values);
-double take_upper_median(struct values *values);
 
 #define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
