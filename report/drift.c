@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "report/odd_ones.h"
 #include "report/rank_hosts.h"
 #include "report/rank_settings.h"
@@ -135,11 +136,6 @@ static void compare_setting(struct survey *survey, const char *name) {
                       settings_value(host->ranks[seat]->settings, name));
     }
     count_votes(survey, name);
-}
-
-static int alphabetical(const void *left, const void *right) {
-    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
-    return a == b ? 0 : strcmp(a, b);
 }
 
 /* Returns how many are left. */

@@ -3,24 +3,20 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_NAMED = 8, MOST_VALUES_TOLD = 3, LONGEST_VALUE = 160 };
+#include "core/order.h"
 
-#define ORDER_BY(a, b) \
-    if ((a) != (b))    \
-    return (a) < (b) ? -1 : 1
+enum { MOST_NAMED = 8, MOST_VALUES_TOLD = 3, LONGEST_VALUE = 160 };
 
 static int by_host(const void *left, const void *right) {
     const struct vote *a = left, *b = right;
-    ORDER_BY(a->host, b->host);
-    ORDER_BY(a->rank->rank, b->rank->rank);
-    return 0;
+    return a->host != b->host ? ORDER(a->host, b->host) : ORDER(a->rank->rank, b->rank->rank);
 }
 
 static int by_peers_and_value(const void *left, const void *right) {
     const struct vote *a = left, *b = right;
-    ORDER_BY(a->peers, b->peers);
-    ORDER_BY((uintptr_t)a->value, (uintptr_t)b->value);
-    return by_host(a, b);
+    int order = ORDER(a->peers, b->peers);
+    order = order ? order : ORDER((uintptr_t)a->value, (uintptr_t)b->value);
+    return order ? order : by_host(a, b);
 }
 
 /* Some votes, which are added host by host. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
+
 static int compare_hosts(const struct rank_record *a, const struct rank_record *b) {
     if (a->host_first_rank != b->host_first_rank)
         return a->host_first_rank < b->host_first_rank ? -1 : 1;
@@ -13,7 +15,7 @@ static int by_host_and_rank(const void *left, const void *right) {
     const struct rank_record *a = *(const struct rank_record *const *)left;
     const struct rank_record *b = *(const struct rank_record *const *)right;
     int order = compare_hosts(a, b);
-    return order ? order : (a->rank > b->rank) - (a->rank < b->rank);
+    return order ? order : ORDER(a->rank, b->rank);
 }
 
 struct rank_hosts rank_hosts_of(const struct rank_record *ranks, size_t count) {

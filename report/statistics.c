@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "core/status.h"
 
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left;
     double b = *(const double *)right;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static double nearest_rank(const double *sorted, size_t count, size_t percent) {

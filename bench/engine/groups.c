@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bench/engine/state.h"
+#include "core/order.h"
 #include "topology/gpu_links.h"
 
 struct introduction {
@@ -38,7 +39,7 @@ static const char *farthest_hop(const struct engine *engine) {
 static int by_colour(const void *left, const void *right) {
     int a = ((const struct group *)left)->colour;
     int b = ((const struct group *)right)->colour;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static void record_groups(struct engine *engine, const struct introduction *all, int processes) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "bench/replay/replay.h"
+#include "core/order.h"
 
 enum { MOST_SHOWN = 20 };
 
@@ -26,7 +27,7 @@ status table_print_heading(const struct replay *replay) {
 static int by_falling_share(const void *left, const void *right) {
     double a = ((const struct result *)left)->share_pct;
     double b = ((const struct result *)right)->share_pct;
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static void add_kinds(struct text *text, const struct result *rows, size_t count) {

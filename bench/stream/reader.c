@@ -10,6 +10,7 @@
 #include "bench/type_options.h"
 #include "core/job.h"
 #include "core/lines.h"
+#include "core/order.h"
 #include "core/spelling.h"
 
 enum { REMEMBERED_LINES = 1 << 14, LONGEST_REMEMBERED = 4096 };
@@ -115,7 +116,7 @@ static status take_matrix(struct stream *stream, json_t *line, const char *key, 
 static int ascending(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left;
     uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static status order_members(uint64_t *members, size_t count, bool places_matter) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "bench/stream/stream.h"
+#include "core/order.h"
 #include "core/types.h"
 
 /* An alltoallv with explicit counts. */
@@ -67,7 +68,7 @@ static void add_block(struct buffer_shape *buffer, const struct exchange *exchan
 static int by_offset(const void *left, const void *right) {
     size_t a = ((const struct segment *)left)->offset;
     size_t b = ((const struct segment *)right)->offset;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static void sort_and_drop_repeats(struct buffer_shape *buffer) {

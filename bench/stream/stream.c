@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "core/progress.h"
 #include "core/types.h"
 
@@ -86,8 +87,7 @@ struct range {
 static int by_start(const void *left, const void *right) {
     const struct range *a = left;
     const struct range *b = right;
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
-                                : (a->sender > b->sender) - (a->sender < b->sender);
+    return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->sender, b->sender);
 }
 
 static status vet_receiver(const uint64_t *counts, const uint64_t *offsets, size_t width,

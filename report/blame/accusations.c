@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/order.h"
+
 /* Memory's speed scatters more than a wire's, and trying it again costs little. */
 enum { TRIES_BETWEEN_HOSTS = 3, TRIES_WITHIN_HOST = 8, LEAST_FOR_PARTIAL = 5 };
 static const double chance_of_coincidence = 0.01;

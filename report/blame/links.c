@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
+
 struct sample {
     const struct pair *pair;
     size_t from, to;

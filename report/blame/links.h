@@ -54,6 +54,4 @@ static inline bool link_was_measured(const struct link *link) {
 /* Whether both are the same test over the same backend and device. */
 bool same_test(const struct pair *pair, const struct pair *other);
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "core/status.h"
 #include "core/text.h"
 
@@ -37,10 +38,6 @@ static bool matches_any(const char *name, const char *const *patterns, int flags
         if (fnmatch(*patterns, name, flags) == 0)
             return true;
     return false;
-}
-
-static int alphabetical(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
 const char **settings_from(char *const *environment) {
