@@ -88,7 +88,8 @@ status csv_open(struct csv_writer *writer, const char *path, const struct record
     return outcome;
 }
 
-void csv_add_text(struct text *line, const char *string) {
+/* One field, quoted as needed, and inert in a spreadsheet. */
+static void csv_add_text(struct text *line, const char *string) {
     bool quoted = strpbrk(string, ",\"\r\n;\t") || *string == ' ' ||
                   (*string && string[strlen(string) - 1] == ' ');
     text_add_bytes(line, "\"", quoted);

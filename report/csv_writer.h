@@ -23,7 +23,5 @@ status csv_close(struct csv_writer *writer);
 /* For a file that is written whole. Each adds a line. */
 void csv_add_header(struct text *text, const struct record_format *format);
 void csv_add_record(struct text *text, const struct record_format *format, const void *record);
-/* One field, quoted as needed, and inert in a spreadsheet. */
-void csv_add_text(struct text *line, const char *string);
 
 #endif
