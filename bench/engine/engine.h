@@ -77,7 +77,7 @@ struct measurement {
 
 /* The first of the `wanted` GPUs of a host's process: by its local rank, unless the launcher shows
  * each process only its own. It may lie past the `visible` ones. */
-int first_gpu_by_rank(int local_rank, int wanted, int visible);
+int first_gpu_by_rank(const struct run *run, int wanted, int visible);
 
 struct engine;
 

@@ -10,20 +10,23 @@ struct gpu_claim {
     char nccl_host[64]; /* NCCL_HOSTID makes NCCL take ranks of one host for strangers */
 };
 
-int first_gpu_by_rank(int local_rank, int wanted, int visible) {
-    return visible == wanted ? 0 : local_rank * wanted;
+/* Standalone jobs know nothing of each other, but their launcher does. */
+static int place_on_host(const struct run *run) {
+    return run->job.world.size == 1 && run->launcher.local_rank > 0 ? run->launcher.local_rank
+                                                                    : run->job.host.index;
+}
+
+int first_gpu_by_rank(const struct run *run, int wanted, int visible) {
+    return visible == wanted ? 0 : place_on_host(run) * wanted;
 }
 
 static status first_gpu(const struct engine *engine, int visible, int *first) {
     const struct job *job = &engine->run->job;
-    const struct launcher *launcher = &engine->run->launcher;
     int wanted = engine->local_ranks;
-    /* Standalone jobs know nothing of each other, but their launcher does. */
-    int local_rank =
-        job->world.size == 1 && launcher->local_rank > 0 ? launcher->local_rank : job->host.index;
+    int local_rank = place_on_host(engine->run);
     int processes = local_rank < job->host.size ? job->host.size : local_rank + 1;
     *first = engine->tuning.first_gpu >= 0 ? engine->tuning.first_gpu
-                                           : first_gpu_by_rank(local_rank, wanted, visible);
+                                           : first_gpu_by_rank(engine->run, wanted, visible);
     if (*first + wanted <= visible)
         return COLLMARK_OK;
     int needed = engine->tuning.first_gpu >= 0 ? *first + wanted : processes * wanted;

@@ -60,7 +60,7 @@ static struct cuda_attempt open_gpus(const struct run *run, struct device_identi
     int visible = 0;
     if (attempt.tried && cuda_driver.initialise(&visible) != COLLMARK_OK)
         return (struct cuda_attempt){intern(status_message()), true, true, 0};
-    int first = first_gpu_by_rank(run->job.host.index, count, visible);
+    int first = first_gpu_by_rank(run, count, visible);
     for (int i = 0; i < count && first + i < visible; i++) {
         struct device device;
         status outcome = cuda_driver.open(&device, first + i, true);
