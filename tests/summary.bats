@@ -91,6 +91,50 @@ load views
     expect_error 6 junk.csv fine
 }
 
+@test "summary: an input that lost rows is no full pass, and compare says so too" {
+    curve whole.csv 8:10 16:10
+    curve cut.csv 8:10 16:10 16:10:wrong
+    truncate -s -30 cut.csv
+    curve header.csv
+    for file in cut.csv header.csv; do
+        run report summary whole.csv $file
+        expect_verdict 0 'PARTLY CHECKED'
+        expect_line "Input: $file.* left out"
+    done
+    report compare whole.csv cut.csv --markdown changes.md
+    grep -q 'Some of NEW is lost: .*cut short' changes.md
+}
+
+@test "summary: checked rows whose size a log does not tell were still measured" {
+    curve a.csv collective=alltoall ranks= :10
+    run report summary a.csv --csv sum.csv
+    expect_verdict 0 PASSED
+    expect_equal "$(rows sum.csv sizes,latency_us kind=sweep)" '0 '
+}
+
+@test "summary: a host that met no partner is no pass, whatever else is in the input" {
+    invent cluster pairs.csv 4
+    echo 1,survey,memory_copy,nccl,cuda,survey,0,1,alone,alone,32,32,0,1,1024,5,1,1,5,0,ok >>pairs.csv
+    curve a.csv 8:10
+    for command in 'summary' 'summary a.csv' 'html a.csv'; do
+        # shellcheck disable=SC2086 # several words
+        run report $command pairs.csv
+        expect_verdict 5 INCOMPLETE
+        expect_output 'between alone and any partner'
+    done
+}
+
+@test "summary: a pair without a host or a status of ours is refused, also by diagnose" {
+    invent cluster pairs.csv 4
+    for case in 's/,ok/,hung/ hung' 's/,ok/,/ status' 's/node0// from_host' 's/node2// to_host'; do
+        sed "3${case% *}" pairs.csv >bad.csv
+        for command in summary diagnose; do
+            run report $command bad.csv
+            expect_error 6 bad.csv:3 "${case#* }"
+        done
+    done
+}
+
 @test "summary: real wrong data fails, and its time is not the curve's" {
     run inject flip -- 2 all_reduce_perf --backend mpi -b 64 -e 64 --csv run.csv
     expect_status 7

@@ -197,8 +197,9 @@ static void judge(struct assessment *assessment, const struct digest *digest) {
     tally_absorb(&all, &digest->pair_tally);
     enum row_outcome worst = tally_outcome(&all);
     status blamed = assessment->diagnosis.outcome;
-    bool measured = digest->measured_rows ||
-                    (tally_total(&digest->pair_tally) && blamed != COLLMARK_UNSUPPORTED);
+    bool has_pairs = tally_total(&digest->pair_tally);
+    /* Ordinary two-host runs never set out to test every host. */
+    const char *untested = has_pairs ? assessment->diagnosis.untested : NULL;
     const char *word = "FAILED", *reason;
     enum mood mood = MOOD_BAD;
     if (row_failed(worst) && (worst == ROW_WRONG || blamed != COLLMARK_WRONG_DATA)) {
@@ -208,7 +209,12 @@ static void judge(struct assessment *assessment, const struct digest *digest) {
     } else if (blamed != COLLMARK_OK && blamed != COLLMARK_UNSUPPORTED) {
         assessment->outcome = blamed;
         reason = "The pairs of hosts show a fault";
-    } else if (!measured) {
+    } else if (untested) {
+        assessment->outcome = COLLMARK_UNSUPPORTED;
+        word = "INCOMPLETE";
+        reason = intern_format("The latest run of pairs has no figure between %s and any partner",
+                               untested);
+    } else if (!digest->measured_rows && !has_pairs) {
         assessment->outcome = COLLMARK_UNSUPPORTED;
         word = "NOTHING MEASURED";
         reason = "No row has a measurement that can be judged";
@@ -217,6 +223,10 @@ static void judge(struct assessment *assessment, const struct digest *digest) {
         word = all.rows[ROW_OK] ? "PARTLY CHECKED" : "UNCHECKED";
         reason = intern_format("Nothing failed, but the data of %s was not checked",
                                shown_count(all.rows[ROW_UNCHECKED], "row"));
+    } else if (digest->loss) {
+        mood = MOOD_DOUBTFUL;
+        word = "PARTLY CHECKED";
+        reason = "Nothing failed in the rows that could be read, but some of the input is lost";
     } else {
         mood = MOOD_GOOD;
         word = "PASSED";

@@ -9,7 +9,7 @@
 
 struct assessment {
     status outcome;
-    struct notice verdict;   /* PASSED, FAILED, UNCHECKED, PARTLY CHECKED or NOTHING MEASURED */
+    struct notice verdict;   /* its title is one of those in collmark-report-summary(1) */
     struct notice *findings; /* the gravest first */
     size_t finding_count;
     struct diagnosis diagnosis; /* zeroed if there are no pairs */

@@ -157,6 +157,8 @@ static void take_warning(void *self, const char *message) {
     struct digest *digest = self;
     if (digest->warn)
         digest->warn(NULL, message);
+    if (!digest->loss && strstr(message, LEFT_OUT))
+        digest->loss = intern(message);
     if (digest->warning_count == MOST_WARNINGS)
         return;
     digest->warnings = grow_array(digest->warnings, digest->warning_count, sizeof message);

@@ -42,6 +42,7 @@ struct digest {
     struct row_tally pair_tally; /* of collmark-diagnose's own rows */
     const char **warnings;       /* the first few */
     size_t warning_count;
+    const char *loss; /* the first warning of rows that could not be read, or NULL */
 
     /* While it is being made. */
     void (*warn)(void *unused, const char *message); /* or NULL */

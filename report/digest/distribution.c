@@ -33,10 +33,15 @@ static void coarsen(struct distribution *distribution) {
         }
     }
     distribution->bin_count = kept;
+    distribution->middle_key = bins[kept / 2].key;
     distribution->coarseness++;
 }
 
 static size_t place_of(const struct distribution *distribution, uint32_t key) {
+    /* In a long history most keys near the middle are taken, so this spares the cache a search. */
+    uint32_t guess = distribution->bin_count / 2u + key - distribution->middle_key;
+    if (guess < distribution->bin_count && distribution->bins[guess].key == key)
+        return guess;
     size_t low = 0;
     for (size_t span = distribution->bin_count; span > 0;) {
         size_t half = span / 2;
@@ -62,7 +67,7 @@ void distribution_add(struct distribution *distribution, double value) {
             memmove(&bins[at + 1], &bins[at], (count - at) * sizeof *bins);
             bins[at] = (struct bin){key, 1, value};
             distribution->bins = bins;
-            distribution->bin_count++;
+            distribution->middle_key = bins[++distribution->bin_count / 2].key;
             return;
         }
     }

@@ -10,7 +10,8 @@ enum { MOST_BINS = 128 };
 /* A zeroed one is empty. */
 struct distribution {
     struct bin *bins;
-    uint32_t count; /* of values */
+    uint32_t count;      /* of values */
+    uint32_t middle_key; /* a hint for the search */
     uint16_t bin_count;
     uint16_t coarseness; /* how many low bits of a float its bin ignores */
 };

@@ -165,9 +165,10 @@ bool point_add(struct point *point, const struct series *series, const struct re
     /* A size that rounded to nothing has a time that says nothing. */
     bool needs_size = series->kind != SERIES_REPLAY &&
                       !(series->collective && collective_is(series->collective, MOVES_NO_DATA));
-    if (!timed || !(result->time_us > 0) || (needs_size && result->size_bytes <= 0))
+    if (!timed || !(result->time_us > 0) || (needs_size && result->size_bytes == 0))
         return false;
-    if (series->kind == SERIES_VALIDATION)
+    /* A log that lacks its ranks may not tell the size: it measured, but has no curve. */
+    if (series->kind == SERIES_VALIDATION || (needs_size && result->size_bytes == UNKNOWN))
         return true;
     distribution_add(&point->times, result->time_us);
     if (result->size_bytes > 0)

@@ -10,7 +10,7 @@
 
 static const struct record_format *const formats[] = {&result_format, &pair_format, &rank_format,
                                                       NULL};
-static const char *const transient_columns[] = {"run_id", "note", NULL};
+static const char *const transient_columns[] = {"run_id", "note", "slowest_host", NULL};
 static const char *const lowered_columns[] = {"collective", "backend", "device", "type",   "op",
                                               "placement",  "timing",  "call",   "layout", "status",
                                               "link",       "test",    "stage",  NULL};
@@ -37,6 +37,7 @@ struct reading {
         struct rank_record rank;
         struct pair pair;
     } record;
+    size_t pair_rows;           /* of this file */
     const char *checked_status; /* the last that was found to be one of ours */
     struct tally foreign, without_collective, without_ranks;
 };
@@ -72,6 +73,21 @@ static status take_result(struct reading *reading, const struct result *result) 
     return sink->result ? sink->result(sink->self, result) : COLLMARK_OK;
 }
 
+static status take_pair(struct reading *reading, struct pair pair) {
+    reading->pair_rows++;
+    TRY(check_status(reading, pair.status));
+    if (!pair.from_host || !pair.to_host)
+        return FAIL(COLLMARK_BAD_USAGE, "pair row %zu has no %s", reading->pair_rows,
+                    pair.from_host ? "to_host" : "from_host");
+    if (pair.busbw_GBps < 0)
+        return FAIL(COLLMARK_BAD_USAGE, "busbw_GBps is below 0");
+    /* Pairs are kept whole by those who read them. */
+    pair.run_id = pair.run_id ? intern(pair.run_id) : NULL;
+    pair.note = pair.note ? intern(pair.note) : NULL;
+    const struct record_sink *sink = reading->sink;
+    return sink->pair ? sink->pair(sink->self, &pair) : COLLMARK_OK;
+}
+
 static status take_record(const struct csv_reading *csv) {
     struct reading *reading = csv->taker;
     const struct record_sink *sink = reading->sink;
@@ -79,11 +95,7 @@ static status take_record(const struct csv_reading *csv) {
         return take_result(reading, &reading->record.result);
     if (csv->format == &rank_format)
         return sink->rank ? sink->rank(sink->self, &reading->record.rank) : COLLMARK_OK;
-    /* Pairs are kept whole by those who read them. */
-    struct pair pair = reading->record.pair;
-    pair.run_id = pair.run_id ? intern(pair.run_id) : NULL;
-    pair.note = pair.note ? intern(pair.note) : NULL;
-    return sink->pair ? sink->pair(sink->self, &pair) : COLLMARK_OK;
+    return take_pair(reading, reading->record.pair);
 }
 
 static void warn(const struct reading *reading, const char *message) {
@@ -179,6 +191,7 @@ static status read_file(struct reading *reading, const char *path, bool named) {
                                         .record = &reading->record,
                                         .take = take_record,
                                         .taker = reading};
+    reading->pair_rows = 0;
     struct log log = {.path = path, .hints = reading->hints, .sink = reading->sink};
     struct line_reader lines;
     bool is_csv = false;
@@ -186,6 +199,10 @@ static status read_file(struct reading *reading, const char *path, bool named) {
     status outcome = read_lines(reading, &lines, &log, &is_csv);
     lines_close(&lines);
     warn(reading, reading->csv.warning);
+    /* As a run leaves it that was killed in its first case. */
+    if (outcome == COLLMARK_OK && is_csv && !reading->csv.line && !reading->csv.warning &&
+        reading->csv.format != &rank_format)
+        warn(reading, intern_format("%s: it has a header but no row, and " LEFT_OUT, path));
     count(&reading->without_collective, log.lacks_collective, path);
     count(&reading->without_ranks, log.lacks_ranks, path);
     if (is_csv || log.runs || (outcome != COLLMARK_OK && (named || !lines.is_foreign)))

@@ -12,8 +12,12 @@ struct input_hints {
     int ranks;              /* or 0 */
 };
 
-/* A record lasts for the call, and so do the run_id and the note of a result or a rank; all other
- * text is interned, and names such as the collective's are in lower case. A function may be NULL.
+/* In every warning of rows that were lost, and so may have failed. */
+#define LEFT_OUT "is left out"
+
+/* A record lasts for the call, and so do the run_id, note and slowest_host of a result or a rank;
+ * all other text is interned, and names such as the collective's are in lower case.
+ * A function may be NULL.
  * Every run in a log gets a run_id of its own, which its ranks and then its results share. */
 struct record_sink {
     void *self;

@@ -84,6 +84,10 @@ static void add_caveats(struct document *document, const struct compared *all) {
     if (all->new.tally.rows[ROW_UNCHECKED])
         document_paragraph(document, "The data of %s of NEW was not checked.",
                            shown_count(all->new.tally.rows[ROW_UNCHECKED], "row"));
+    if (all->old.loss)
+        document_paragraph(document, "Some of OLD is lost: %s.", all->old.loss);
+    if (all->new.loss)
+        document_paragraph(document, "Some of NEW is lost: %s.", all->new.loss);
     if (tally_total(&all->new.pair_tally))
         document_paragraph(
             document, "NEW's tests of pairs (%s) are not compared; see collmark-report diagnose.",

@@ -200,7 +200,7 @@ TEST(a_file_cut_anywhere_gives_its_whole_rows_and_says_so) {
             bool spans_lines = ends[whole] + strcspn(file.bytes + ends[whole], "\r\n") < length;
             if (back.outcome == COLLMARK_OK || !spans_lines) {
                 expect_rows(&back, rows, whole, seed);
-                assert_int_equal(back.warnings, length > ends[whole]);
+                assert_int_equal(back.warnings, length > ends[whole] || whole == 0);
             }
             free(back.rows);
         }

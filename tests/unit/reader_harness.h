@@ -36,6 +36,7 @@ static inline status keep_result(void *self, const struct result *result) {
     *row = *result;
     row->run_id = row->run_id ? intern(row->run_id) : NULL;
     row->note = row->note ? intern(row->note) : NULL;
+    row->slowest_host = row->slowest_host ? intern(row->slowest_host) : NULL;
     return COLLMARK_OK;
 }
 
