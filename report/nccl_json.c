@@ -133,7 +133,8 @@ void nccl_json_add_footing(struct text *text, const struct sweep_footing *footin
         text, json_pack("{s:{s:I, s:s}, s:{s:o, s:s}, s:[s], s:o}", "out_of_bounds", "count",
                         (json_int_t)footing->failed_checks, "okay", data, "average_bus_bandwidth",
                         "bandwidth", json_finite(footing->average_busbw), "okay",
-                        footing->has_minimum ? as_string(!footing->below_minimum) : "unchecked",
+                        footing->has_minimum || footing->too_slow ? as_string(!footing->too_slow)
+                                                                  : "unchecked",
                         "errors", "", "end_time", now_json()));
     text->bytes[opening] = ','; /* these are the last members of the heading's object */
     text_add(text, "\n");

@@ -37,8 +37,9 @@ struct sweep_footing {
     int64_t failed_checks;
     size_t measured, checked; /* halves */
     double average_busbw;
-    bool has_minimum, below_minimum; /* NCCL_TESTS_MIN_BW */
-    const uint64_t *memory_use;      /* three figures in bytes, or NULL */
+    bool has_minimum;           /* NCCL_TESTS_MIN_BW */
+    bool too_slow;              /* for that, or for any gate */
+    const uint64_t *memory_use; /* three figures in bytes, or NULL */
 };
 
 void table_add_heading(struct text *text, const struct sweep_heading *heading);

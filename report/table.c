@@ -206,10 +206,7 @@ void table_add_footing(struct text *text, const struct sweep_heading *heading,
                                         : "UNCHECKED");
         text_add(text, "# %-20s : ", "Avg bus bandwidth");
         text_add_decimal(text, footing->average_busbw);
-        text_add(text, " %s\n",
-                 !footing->has_minimum    ? ""
-                 : footing->below_minimum ? "FAILED"
-                                          : "OK");
+        text_add(text, " %s\n", footing->too_slow ? "FAILED" : footing->has_minimum ? "OK" : "");
     } else {
         text_add(text, "# Nothing was measured\n");
     }

@@ -22,6 +22,10 @@ baseline() {
     expect_output 'Test failure' '--min-busbw 32K:99999 allows'
     expect_equal "$(jq -c '[.verdict, .exit_status, .findings[].kind]' out.json)" '["fail",8,"too_slow"]'
     expect_equal "$(xmllint --xpath 'count(//failure)' out.xml)" 2
+    # The table alone shows it too.
+    grep -v 'finding\|allows\|Test failure' <<<"$output" >table.log
+    run limited "$BUILDDIR/collmark-report" summary table.log
+    expect_status 8
 }
 
 @test "a gate that matches no row is an error, before the run" {

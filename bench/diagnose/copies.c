@@ -34,7 +34,7 @@ static status allocate_buffers(struct inquiry *inquiry) {
         return FAIL(
             COLLMARK_BAD_USAGE, "the copies need %s of memory on host %s, which has %s free",
             format_size((double)needed).text, job->host_name, format_size((double)free_bytes).text);
-    inquiry->copy_buffers = allocate_array(seats, sizeof(struct copy_buffers));
+
     for (size_t i = 0; i < seats; i++) {
         struct device *device = engine_device(inquiry->engine, (int)i);
         struct copy_buffers *buffers = &inquiry->copy_buffers[i];
@@ -126,9 +126,11 @@ status obey_copy(struct inquiry *inquiry, struct measurement *measurement, bool 
     const struct run *run = inquiry->run;
     watchdog_subject("");
     watchdog_phase("copy");
-    if (!inquiry->copy_buffers)
-        TRY(job_agree(&run->job, allocate_buffers(inquiry)));
     int seats = seat_count(inquiry);
+    if (!inquiry->copy_buffers) {
+        inquiry->copy_buffers = allocate_array((size_t)seats, sizeof *inquiry->copy_buffers);
+        TRY(job_agree(&run->job, allocate_buffers(inquiry)));
+    }
     struct rank_outcome *outcomes = allocate_array((size_t)seats * COPY_KINDS, sizeof *outcomes);
     uint64_t seed = scramble((uint64_t)run->options.seed) + ++inquiry->copies;
     status outcome = COLLMARK_OK;

@@ -189,8 +189,7 @@ status output_row(struct perf *perf, const struct test_case *test,
 static void judge_average(struct perf *perf) {
     struct sweep_footing *footing = &perf->footing;
     double least = least_average_share * perf->environment.least_average;
-    footing->below_minimum = footing->average_busbw < least;
-    if (!footing->below_minimum)
+    if (!(footing->average_busbw < least))
         return;
     struct finding finding = {.kind = "too_slow"};
     finding_add(
@@ -200,7 +199,7 @@ static void judge_average(struct perf *perf) {
                 "The average busbw is %.4f GB/s, and NCCL_TESTS_MIN_BW less 10%% is %.4f.",
                 footing->average_busbw, least);
     ledger_add_finding(&perf->run->ledger, &finding);
-    perf->run->slow = true;
+    perf->run->slow = footing->too_slow = true;
 }
 
 status output_footing(struct perf *perf) {

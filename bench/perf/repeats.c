@@ -114,7 +114,7 @@ static void conclude(struct perf *perf, struct result *result, const struct hist
         struct finding finding = slow_finding(result, history->limit, repeats);
         ledger_add_finding(&perf->run->ledger, &finding);
         result->status = RESULT_SLOW;
-        perf->run->slow = true;
+        perf->run->slow = perf->footing.too_slow = true;
     }
 }
 

@@ -49,9 +49,6 @@ static status take_rank(void *self, const struct rank_record *rank) {
 
 static status take_pair(void *self, const struct pair *pair) {
     struct gathered *gathered = self;
-    if (!pair->from_host || !pair->to_host || pair->busbw_GBps < 0)
-        return FAIL(COLLMARK_BAD_USAGE, "pair row %zu has %s", gathered->pair_count + 1,
-                    pair->busbw_GBps < 0 ? "a negative busbw_GBps" : "no from_host or no to_host");
     gathered->pairs = grow_array(gathered->pairs, gathered->pair_count, sizeof *pair);
     gathered->pairs[gathered->pair_count++] = *pair;
 
