@@ -87,17 +87,18 @@ static status choose_size(struct inquiry *inquiry, const struct band *band) {
     struct order *sends = &inquiry->sends;
     *sends = (struct order){ACTION_SEND, fixed ? fixed : first_size, LEAST_ITERATIONS, false};
     double seconds = NAN;
-    for (;; sends->bytes *= 4) {
+    for (size_t growth = 1;; sends->bytes *= growth) {
         double before = seconds;
         TRY(trial_round(inquiry, band, &seconds));
         if (inquiry->skip_reason && !isnan(before)) {
             inquiry->skip_reason = NULL; /* the backend took the size before this one */
-            sends->bytes /= 4;
+            sends->bytes /= growth;
             seconds = before;
             break;
         }
         if (fixed || !(seconds < enough_seconds) || sends->bytes >= largest)
             break;
+        growth = 3 * seconds < enough_seconds && 4 * sends->bytes <= largest ? 4 : 2;
     }
     double wanted = ceil(LEAST_ITERATIONS * enough_seconds / seconds);
     sends->iterations = inquiry->options.iterations

@@ -32,7 +32,8 @@ static struct errand errand_for(const struct cluster *cluster, const struct rete
 }
 
 /* One bout measures both directions of a whole band, so many retests come to the same errand. */
-static bool is_needless(const struct errand *errand, const struct errand *earlier, size_t count) {
+static bool is_needless(const struct errand *errand, const struct errand *earlier, size_t count,
+                        int most_controls) {
     int controls = 0;
     for (const struct errand *other = earlier; other < earlier + count; other++) {
         if (other->action != errand->action || other->bout.first_rail != errand->bout.first_rail)
@@ -41,7 +42,7 @@ static bool is_needless(const struct errand *errand, const struct errand *earlie
         if (other->bout.a == errand->bout.a && other->bout.b == errand->bout.b)
             return true;
     }
-    return errand->bout.stage == STAGE_CONTROL && controls >= CONTROLS;
+    return errand->bout.stage == STAGE_CONTROL && controls >= most_controls;
 }
 
 /* Takes up to `most` errands like the first that is left, no two of which share a node. */
@@ -65,13 +66,15 @@ static status run_round(struct inquiry *inquiry, struct errand *errands, size_t 
     return outcome;
 }
 
-static status run_pass(struct inquiry *inquiry, const struct retests *retests) {
+/* Sends take long, and after the first pass one more control is enough to follow any change. */
+static status run_pass(struct inquiry *inquiry, const struct retests *retests, bool first) {
     struct errand *errands = allocate_array(retests->count, sizeof *errands);
     size_t count = 0;
     for (size_t i = 0; i < retests->count; i++) {
         errands[count] = errand_for(&inquiry->cluster, &retests->items[i]);
         count += !pair_is_skipped(inquiry, errands[count].bout.a, errands[count].bout.b) &&
-                 !is_needless(&errands[count], errands, count);
+                 !is_needless(&errands[count], errands, count,
+                              first || errands[count].action != ACTION_SEND ? CONTROLS : 1);
     }
     size_t most = (count + MOST_ROUNDS_IN_A_PASS - 1) / MOST_ROUNDS_IN_A_PASS;
     status outcome = COLLMARK_OK;
@@ -92,7 +95,7 @@ status retest_suspects(struct inquiry *inquiry) {
         evidence.pair_count -= inquiry->settled;
         size_t before = inquiry->pairs.count;
         struct retests retests = retests_due(&evidence);
-        status outcome = retests.count ? run_pass(inquiry, &retests) : COLLMARK_OK;
+        status outcome = retests.count ? run_pass(inquiry, &retests, pass == 0) : COLLMARK_OK;
         free(retests.items);
         TRY(outcome);
         if (inquiry->pairs.count == before)
