@@ -79,11 +79,13 @@ MPI_HEADERS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 format:
 	@clang-format -i $(CODE)
 
+# The kernels take longest, so they start first; with the settings unwritten they would start last.
 lint:
 	@echo "  clang-format" && clang-format --dry-run -Werror $(CODE)
 	@echo "  shellcheck" && shellcheck -x $(SHELL_SCRIPTS)
 	@echo "  mandoc" && mandoc -Tlint -Wwarning $(MANUAL)
-	@$(MAKE) --no-print-directory WERROR=1 test-builds tidy
+	@$(MAKE) --no-print-directory WERROR=1 $(SETTINGS)
+	@$(MAKE) --no-print-directory WERROR=1 $(KERNEL_IMAGE) test-builds tidy
 
 tidy: $(TIDY_STAMPS)
 

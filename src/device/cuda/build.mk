@@ -51,7 +51,7 @@ $(OBJ)/src/device/cuda/%.o: ALL_CFLAGS += $(call system_headers,$(CUDA_INCLUDE))
 $(KERNEL_IMAGE): src/device/cuda/kernels.cu $(SETTINGS)
 	@mkdir -p $(@D)
 	@echo "  NVCC  $<"
-	@$(NVCC) -fatbin -O3 --fmad=false -Isrc -Isrc/include -Wno-deprecated-gpu-targets \
+	@$(NVCC) -fatbin --threads 0 -O3 --fmad=false -Isrc -Isrc/include -Wno-deprecated-gpu-targets \
 	  $(if $(WERROR),-Werror all-warnings) -Xfatbin=-compress-all $(NVCC_GENCODE) $(NVCCFLAGS) \
 	  -MMD -MP -MT $@ -MF $(@:.fatbin=.d) $< -o $@
 

@@ -103,7 +103,9 @@ static void launch(CUmodule module, const char *name, struct pass pass) {
     CUfunction function;
     OK(cuModuleGetFunction(&function, module, name));
     unsigned threads = argument_is("large_block") ? 1025 : 32;
-    OK(cuLaunchKernel(function, 3, 1, 1, threads, 1, 1, 0, gpus->stream, (void *[]){&pass}, NULL));
+    unsigned tiles = (unsigned)(pass.slots * pass.tiles_per_slot);
+    OK(cuLaunchKernel(function, tiles, 1, 1, threads, 1, 1, 0, gpus->stream, (void *[]){&pass},
+                      NULL));
 }
 
 /* Fills two slots that end with the allocation, damages the last byte, and checks. An argument
