@@ -6,7 +6,8 @@
 #include "core/order.h"
 
 /* Memory's speed scatters more than a wire's, and trying it again costs little. */
-enum { TRIES_BETWEEN_HOSTS = 3, TRIES_WITHIN_HOST = 8, LEAST_FOR_PARTIAL = 5 };
+enum { TRIES_BETWEEN_HOSTS = 3, TRIES_FOR_NEAR_MISS = 6, TRIES_WITHIN_HOST = 8 };
+enum { LEAST_FOR_PARTIAL = 5 };
 static const double chance_of_coincidence = 0.01;
 /* Lower, since retests go on until it is reached or they run out. */
 static const double chance_of_stray_corruption = 0.001;
@@ -21,7 +22,11 @@ struct record {
 };
 
 static int tries_needed(const struct link *link) {
-    return link->pair->from_host == link->pair->to_host ? TRIES_WITHIN_HOST : TRIES_BETWEEN_HOSTS;
+    if (link->pair->from_host == link->pair->to_host)
+        return TRIES_WITHIN_HOST;
+    /* A spell of other work can cost a few tries in a row this much. */
+    bool near_miss = link->share < link->limit && link->share > pow(link->limit, 3);
+    return near_miss ? TRIES_FOR_NEAR_MISS : TRIES_BETWEEN_HOSTS;
 }
 
 bool link_is_confirmed(const struct link *link) {

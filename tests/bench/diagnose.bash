@@ -1,4 +1,5 @@
 # How often, and how soon, collmark-diagnose is exactly right. For scripts/bench.
+# RUNS sets the number of runs, and CASES is a pattern for the titles of those to take.
 # shellcheck shell=bash disable=SC2154 # scripts/bench sets root, build and work
 
 # Prints the findings that blame, as "KIND WHO; ...".
@@ -11,6 +12,7 @@ blame_in() {
 # diagnose_runs RUNS TITLE BLAME CLUSTER_ARGUMENT... -- FLAG...
 diagnose_runs() {
     local runs=$1 title=$2 wanted=$3 right=0 cluster=() start status
+    [[ $title =~ ${CASES:-.} ]] || return 0
     shift 3
     while [[ $1 != -- ]]; do
         cluster+=("$1")
@@ -39,7 +41,7 @@ bench_diagnose() {
     diagnose_runs "$runs" 'a link at half speed' "$link" 8 --slow-link 1:2:100mbit --
     diagnose_runs "$runs" 'both' "$host;$link" 8 --slow-host 5:100mbit --slow-link 1:2:100mbit --
     diagnose_runs "$runs" 'a host at 75%' "$host" 8 --slow-host 5:150mbit --
-    runs=$(((runs + 3) / 4))
+    runs=$(((runs + 1) / 2))
     NC_SLOTS=2 diagnose_runs $runs '7 healthy hosts of 2 ranks' '' 7 --
     NC_SLOTS=2 diagnose_runs $runs '7 hosts of 2 ranks, one at half speed' "$host" 7 --slow-host 5:100mbit --
     [[ ! -e $build/plugins/libcollmark-gloo.so ]] ||

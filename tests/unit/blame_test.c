@@ -256,6 +256,17 @@ TEST(bad_luck_does_not_add_up_to_a_conviction) {
     }
 }
 
+TEST(a_near_miss_gets_more_tries) {
+    build(5);
+    fabric.link[1][3] = 0.8;
+    survey(SIZE_MAX);
+    for (int i = 0; i < 3; i++)
+        meet(1, 3, STAGE_RETEST);
+    fabric.link[1][3] = 1;
+    retest();
+    assert_string_equal(judge(), "");
+}
+
 TEST(corruption_that_is_everywhere_drains_no_host) {
     for (unsigned seed = 0; seed < 300; seed++) {
         build(seed % 2 ? 4 : 8);
@@ -386,6 +397,7 @@ RUN_TESTS(cmocka_unit_test(a_tournament_has_every_pair_once),
           cmocka_unit_test(a_crowded_fabric_hides_no_slow_host),
           cmocka_unit_test(a_slow_uplink_drains_no_host),
           cmocka_unit_test(bad_luck_does_not_add_up_to_a_conviction),
+          cmocka_unit_test(a_near_miss_gets_more_tries),
           cmocka_unit_test(corruption_that_is_everywhere_drains_no_host),
           cmocka_unit_test(a_bad_rail_is_named_with_its_rank),
           cmocka_unit_test(a_few_rounds_find_the_host_and_say_what_they_left_out),
