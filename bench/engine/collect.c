@@ -72,7 +72,7 @@ struct result engine_describe(const struct engine *engine, const struct test_cas
     result.layout = layout_names[test->layout];
     result.algorithm = engine->stack.setup.algorithm;
     result.variant = variant_of(engine, test, method);
-    result.gpu = engine->seats[0].device.identity.model;
+    result.gpu = intern(engine->seats[0].device.identity.model);
     result.seed = engine->run->options.seed;
     return result;
 }
