@@ -91,7 +91,7 @@ rejects() {
     rejects "the table of regions at" kernels host_regions
     rejects "the tally at" kernels host_tally
     rejects "misaligned access" kernels misaligned_tally
-    rejects "no GPU runs 3 blocks of 1025 threads" kernels large_block
+    rejects "no GPU runs 2 blocks of 1025 threads" kernels large_block
     rejects "no fatbin" kernels no_fatbin
     passes 1 kernels_for_another_gpu
     STANDIN_DRIVER_VERSION=11080 passes 1 kernels_too_new
