@@ -114,7 +114,8 @@ END
         --duration 2s --json out.json --csv out.csv
     expect_status 7
     expect_output 'Speed over time' " 1  $(hostname)"
-    grep -qE '^0.0 s +[0-9.]+ [+-]0%$' <<<"$output"
+    # The first period that has a figure, however late a slow machine makes that.
+    [[ $(grep -m 1 -E '^[0-9.]+ s +[0-9]' <<<"$output") =~ ^[0-9.]+\ s\ +[0-9.]+\ [+-]0%$ ]]
     jq -e '(.results | length) < 40 and .results_left_out > 0 and any(.results[]; .status == "wrong")
         and ([.results[].seed] | unique | length) == 2' out.json
     first_seed=$(rows out.csv seed | head -1)

@@ -45,8 +45,10 @@ static int reduce_wrongly(REDUCTION, MPI_Comm members) {
     size_t bytes = (size_t)count * (size_t)size;
     char *all = malloc(bytes * (size_t)ranks_in(members) + 1);
     PMPI_Allgather(send == MPI_IN_PLACE ? receive : send, count, type, all, count, type, members);
-    bool started = fault_is("doubled");
-    memcpy(receive, all + bytes * (size_t)victim, bytes);
+    bool in_group = victim >= 0 && victim < ranks_in(members);
+    bool started = in_group && fault_is("doubled");
+    if (in_group)
+        memcpy(receive, all + bytes * (size_t)victim, bytes);
     for (int rank = 0; rank < ranks_in(members); rank++) {
         if (rank == victim && fault_is("lost"))
             continue;
