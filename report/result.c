@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "collectives/collective.h"
+#include "core/order.h"
 #include "report/finding.h"
 
 #define RECORD struct result
@@ -67,4 +68,9 @@ void result_add_subject(const struct result *result, struct text *text) {
              result->placement, result->type, result->op);
     if (result->root >= 0)
         text_add(text, " root=%" PRId64, result->root);
+}
+
+int rank_record_order(const void *left, const void *right) {
+    const struct rank_record *a = left, *b = right;
+    return ORDER(a->rank, b->rank);
 }

@@ -35,6 +35,9 @@ struct rank_record {
     RANK_COLUMNS(TEXT_MEMBER, INTEGER_MEMBER, REAL_MEMBER, INTEGER_MEMBER)
 };
 
+/* For qsort(): by rank. */
+int rank_record_order(const void *left, const void *right);
+
 extern const struct record_format result_format, rank_format;
 
 #define RESULT_OK "ok"

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/job.h"
 #include "core/lines.h"
 #include "core/progress.h"
+#include "core/types.h"
 
 enum { LONGEST_RECORD = 1024 };
 

@@ -8,10 +8,10 @@
 
 #include "bench/stream/stream.h"
 #include "bench/type_options.h"
-#include "core/job.h"
 #include "core/lines.h"
 #include "core/order.h"
 #include "core/spelling.h"
+#include "core/types.h"
 
 enum { REMEMBERED_LINES = 1 << 14, LONGEST_REMEMBERED = 4096 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collectives/collective.h"
+#include "core/order.h"
 #include "report/blame/two_host_runs.h"
 
 enum { MOST_WARNINGS = 20 };
@@ -12,7 +13,7 @@ struct known_run {
     const char *key;
 };
 
-struct digest digest_create(unsigned extras) {
+static struct digest digest_create(unsigned extras) {
     return (struct digest){.extras = extras,
                            .series = KEYED(struct series),
                            .run_series = KEYED(struct series),
@@ -165,7 +166,7 @@ static void take_warning(void *self, const char *message) {
     digest->warnings[digest->warning_count++] = intern(message);
 }
 
-struct record_sink digest_sink(struct digest *digest) {
+static struct record_sink digest_sink(struct digest *digest) {
     return (struct record_sink){digest, take_result, take_rank, take_pair, take_warning};
 }
 
@@ -173,7 +174,7 @@ static int by_series_and_size(const void *left, const void *right) {
     const struct point *a = left, *b = right;
     if (a->key.series != b->key.series)
         return a->key.series < b->key.series ? -1 : 1;
-    return (a->key.size > b->key.size) - (a->key.size < b->key.size);
+    return ORDER(a->key.size, b->key.size);
 }
 
 static int by_subject(const void *left, const void *right) {
@@ -187,7 +188,7 @@ static int worst_first(const void *left, const void *right) {
     return (a->rows < b->rows) - (a->rows > b->rows);
 }
 
-void digest_finish(struct digest *digest) {
+static void digest_finish(struct digest *digest) {
     keyed_sort(&digest->points, by_series_and_size);
     keyed_sort(&digest->series, by_subject);
     keyed_sort(&digest->run_series, by_subject);

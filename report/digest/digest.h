@@ -51,10 +51,7 @@ struct digest {
     uint32_t run;
 };
 
-struct digest digest_create(unsigned extras);
-struct record_sink digest_sink(struct digest *digest);
-void digest_finish(struct digest *digest);
-/* All three. Warnings also go to `warn`. The digest is to be freed even after a failure. */
+/* Warnings also go to `warn`. The digest is to be freed even after a failure. */
 status digest_read(struct digest *digest, unsigned extras, const struct input_files *files,
                    struct input_hints hints, void (*warn)(void *, const char *));
 void digest_free(struct digest *digest);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "report/rank_hosts.h"
 
 struct place {
@@ -60,11 +61,6 @@ size_t inventory_run_count(const struct inventory *inventory) {
     return inventory->rosters.count;
 }
 
-static int by_rank(const void *left, const void *right) {
-    const struct rank_record *a = left, *b = right;
-    return (a->rank > b->rank) - (a->rank < b->rank);
-}
-
 struct rank_record *inventory_run(const struct inventory *inventory, size_t index, size_t *count) {
     const struct run_roster *roster = (const struct run_roster *)inventory->rosters.items + index;
     *count = 0;
@@ -78,7 +74,7 @@ struct rank_record *inventory_run(const struct inventory *inventory, size_t inde
         ranks[i].rank = member.rank < 0 ? (int64_t)i : member.rank;
         ranks[i].host_first_rank = member.host_first_rank < 0 ? UNKNOWN : member.host_first_rank;
     }
-    qsort(ranks, roster->count, sizeof *ranks, by_rank);
+    qsort(ranks, roster->count, sizeof *ranks, rank_record_order);
     *count = roster->count;
     return ranks;
 }
@@ -86,8 +82,7 @@ struct rank_record *inventory_run(const struct inventory *inventory, size_t inde
 static int by_name(const void *left, const void *right) {
     const struct inventory_host *a = left, *b = right;
     int order = strverscmp(a->key.name, b->key.name);
-    return order ? order
-                 : (a->key.namesake > b->key.namesake) - (a->key.namesake < b->key.namesake);
+    return order ? order : ORDER(a->key.namesake, b->key.namesake);
 }
 
 struct name_count {

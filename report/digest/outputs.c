@@ -16,12 +16,8 @@ struct option_group output_options(struct output_paths *paths) {
 }
 
 status outputs_check(struct output_paths paths, const struct input_files *inputs) {
-    TRY(inputs_protect(inputs, "--markdown", paths.markdown));
-    TRY(inputs_protect(inputs, "--csv", paths.csv));
-    if (paths.markdown && paths.csv &&
-        (strcmp(paths.markdown, paths.csv) == 0 || files_are_same(paths.markdown, paths.csv)))
-        return FAIL(COLLMARK_BAD_USAGE, "--markdown and --csv both name %s", paths.csv);
-    return COLLMARK_OK;
+    const struct output_file outputs[] = {{"--markdown", paths.markdown}, {"--csv", paths.csv}};
+    return inputs_protect(inputs, outputs, COUNT_OF(outputs));
 }
 
 static status write_and_free(const char *path, struct text *text) {

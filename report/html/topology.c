@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "report/html/sections.h"
 #include "report/html/svg.h"
 #include "report/markup.h"
@@ -206,7 +207,7 @@ static int commonest_first(const void *left, const void *right) {
     const struct host_kind *a = left, *b = right;
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
-    return (a->first > b->first) - (a->first < b->first);
+    return ORDER(a->first, b->first);
 }
 
 void topology_add(struct document *page, const struct keyed *hosts) {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "core/files.h"
+#include "core/order.h"
 #include "report/input/inputs.h"
 #include "report/ledger.h"
 
@@ -26,7 +27,7 @@ static int compare_identities(const void *left, const void *right) {
     const struct identity *a = left, *b = right;
     if (a->device != b->device)
         return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
+    return ORDER(a->inode, b->inode);
 }
 
 /* NULL the first time. */
@@ -113,7 +114,7 @@ status inputs_list(const char *const *arguments, size_t count, struct input_file
     return outcome;
 }
 
-status inputs_protect(const struct input_files *files, const char *flag, const char *path) {
+static status protect_from(const struct input_files *files, const char *flag, const char *path) {
     if (!path)
         return COLLMARK_OK;
     const char *output = strcmp(path, "-") == 0 ? "/dev/stdout" : path;
@@ -123,6 +124,19 @@ status inputs_protect(const struct input_files *files, const char *flag, const c
             return FAIL(COLLMARK_BAD_USAGE,
                         "%s %s would write over the input %s; name another file", flag, path,
                         standard ? "on standard input" : files->paths[i]);
+    }
+    return COLLMARK_OK;
+}
+
+status inputs_protect(const struct input_files *files, const struct output_file *outputs,
+                      size_t count) {
+    for (const struct output_file *output = outputs; output < outputs + count; output++) {
+        TRY(protect_from(files, output->flag, output->path));
+        for (const struct output_file *other = outputs; output->path && other < output; other++)
+            if (other->path && (strcmp(other->path, output->path) == 0 ||
+                                files_are_same(other->path, output->path)))
+                return FAIL(COLLMARK_BAD_USAGE, "%s and %s both name %s", other->flag, output->flag,
+                            output->path);
     }
     return COLLMARK_OK;
 }

@@ -54,20 +54,15 @@ const char *log_host_ending(const struct log_run *run, const char *bytes, size_t
     return found;
 }
 
-static int by_rank(const void *left, const void *right) {
-    const struct rank_record *a = left, *b = right;
-    return (a->rank > b->rank) - (a->rank < b->rank);
-}
-
 static int by_host(const void *left, const void *right) {
     const struct rank_record *a = left, *b = right;
-    return a->host != b->host ? strcmp(a->host, b->host) : by_rank(left, right);
+    return a->host != b->host ? strcmp(a->host, b->host) : rank_record_order(left, right);
 }
 
 /* Split groups share a table, whose bandwidths are the first group's. */
 static void describe_first_group(struct log_run *run) {
     struct result *common = &run->common;
-    qsort(run->ranks, run->rank_count, sizeof *run->ranks, by_rank);
+    qsort(run->ranks, run->rank_count, sizeof *run->ranks, rank_record_order);
     const struct rank_record first = run->ranks[0];
     int64_t world = run->ranks[run->rank_count - 1].rank + run->ranks_per_record;
     bool has_gaps = world > (int64_t)run->rank_count * run->ranks_per_record;
@@ -89,7 +84,7 @@ static void describe_first_group(struct log_run *run) {
         counted_host = rank->host;
         common->gpu = rank->gpu == common->gpu ? common->gpu : NULL;
     }
-    qsort(run->ranks, run->rank_count, sizeof *run->ranks, by_rank);
+    qsort(run->ranks, run->rank_count, sizeof *run->ranks, rank_record_order);
 
     common->group = is_split ? UNKNOWN : first.group;
     if (is_split && common->variant)

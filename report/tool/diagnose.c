@@ -56,17 +56,12 @@ static status take_pair(void *self, const struct pair *pair) {
 }
 
 static status vet_outputs(const struct invocation *invocation) {
-    const char *const flags[] = {"--json", "--junit", "--bad-hosts"};
-    const char *const paths[] = {reports.json, reports.junit, blame.bad_hosts};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        TRY(inputs_protect(&invocation->files, flags[i], paths[i]));
-        for (size_t j = 0; paths[i] && j < i; j++)
-            if (paths[j] && (strcmp(paths[i], paths[j]) == 0 || files_are_same(paths[i], paths[j])))
-                return FAIL(COLLMARK_BAD_USAGE, "%s and %s both name %s", flags[j], flags[i],
-                            paths[i]);
-        if (paths[i] && strcmp(paths[i], "-") == 0)
+    const struct output_file outputs[] = {
+        {"--json", reports.json}, {"--junit", reports.junit}, {"--bad-hosts", blame.bad_hosts}};
+    TRY(inputs_protect(&invocation->files, outputs, COUNT_OF(outputs)));
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (outputs[i].path && strcmp(outputs[i].path, "-") == 0)
             standard_output_reserve();
-    }
     return COLLMARK_OK;
 }
 

@@ -31,7 +31,7 @@ static status write_page(const struct invocation *invocation, const struct diges
 }
 
 static status run(const struct invocation *invocation, status *verdict) {
-    TRY(inputs_protect(&invocation->files, "-o", options.output));
+    TRY(inputs_protect(&invocation->files, &(struct output_file){"-o", options.output}, 1));
     struct digest digest;
     struct assessment assessment = {0};
     status outcome = digest_read(&digest, WITH_PAIRS | WITH_RUNS_APART, &invocation->files,

@@ -72,8 +72,8 @@ static status write_drafts(const struct invocation *invocation, struct import *i
 static status run(const struct invocation *invocation, status *verdict) {
     (void)verdict;
     const char *ranks_path = ranks_path_for(options.output);
-    TRY(inputs_protect(&invocation->files, "-o", options.output));
-    TRY(inputs_protect(&invocation->files, "the ranks file", ranks_path));
+    const struct output_file outputs[] = {{"-o", options.output}, {"the ranks file", ranks_path}};
+    TRY(inputs_protect(&invocation->files, outputs, COUNT_OF(outputs)));
     struct import import = {0};
     status outcome = write_drafts(invocation, &import, ranks_path);
     TRY(draft_finish(&import.results, draft_finish(&import.ranks, outcome)));

@@ -8,8 +8,7 @@
 
 #include "core/status.h"
 #include "core/text.h"
-
-enum { MOST_RANKS = 1 << 20, HOST_NAME_SIZE = 256 };
+#include "core/types.h"
 
 /* Some processes, with a communicator of their own. The first one leads. */
 struct circle {

@@ -1,8 +1,10 @@
-/* Element types and reductions: their names and formats. */
+/* Element types and reductions, with their names and formats; and the limits of a job. */
 #ifndef CORE_TYPES_H
 #define CORE_TYPES_H
 
 #include <collmark/backend.h>
+
+enum { MOST_RANKS = 1 << 20, HOST_NAME_SIZE = 256 };
 
 enum {
     TYPE_COUNT = COLLMARK_ULONG + 1,

@@ -16,7 +16,7 @@ $(PLUGIN_TESTS)/rigged-replay: $(OBJ)/tests/plugins/rigged_replay.o $(LIBRARY)
 	@$(MPICC) $(ALL_CFLAGS) $^ $(LDFLAGS) -Wl,--wrap=backend_load,--wrap=clock_gettime $(LIBS) -o $@
 
 $(PLUGIN_TESTS)/libfaulty.so $(PLUGIN_TESTS)/libqueueing.so: $(PLUGIN_TESTS)/lib%.so: \
-    tests/plugins/%.c src/include/collmark/backend.h $(SETTINGS)
+    tests/plugins/%.c tests/plugins/wrapping.h src/include/collmark/backend.h $(SETTINGS)
 	@echo "  CC  $<"
 	@$(COMPILE_PLUGIN) -ldl
 

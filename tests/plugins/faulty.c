@@ -9,9 +9,10 @@
  *   slow      every operation takes 20 ms longer
  *
  * With FAULTY_MESSAGES_ONLY it offers only send and receive. */
-#include <collmark/backend.h>
+#define PLUGIN_NAME "faulty"
+#define FAULT_VARIABLE "FAULTY"
+#include "tests/plugins/wrapping.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -19,22 +20,7 @@
 #include <string.h>
 #include <time.h>
 
-static const struct collmark_backend *inner;
-static const struct collmark_host *host;
 static bool is_victim;
-
-static bool fault_is(const char *name) {
-    const char *fault = getenv("FAULTY");
-    return fault && strcmp(fault, name) == 0;
-}
-
-static enum collmark_status load(const struct collmark_host *lent) {
-    host = lent;
-    const char *path = getenv("FAULTY_INNER");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
-    inner = library ? dlsym(library, "collmark_backend") : NULL;
-    return inner ? COLLMARK_OK : host->fail(COLLMARK_BACKEND_ERROR, "faulty: bad FAULTY_INNER");
-}
 
 static const char *version(void) {
     return inner->version();

@@ -5,9 +5,10 @@
  * QUEUEING=alone The same, but at the last rank only.
  * QUEUEING=idle  A barrier does nothing.
  * QUEUEING=stuck sync() never returns. */
-#include <collmark/backend.h>
+#define PLUGIN_NAME "queueing"
+#define FAULT_VARIABLE "QUEUEING"
+#include "tests/plugins/wrapping.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,22 +22,6 @@ struct context {
     struct collmark_operation *queue[MOST_QUEUED];
     size_t done, queued;
 };
-
-static const struct collmark_backend *inner;
-static const struct collmark_host *host;
-
-static bool fault_is(const char *name) {
-    const char *fault = getenv("QUEUEING");
-    return fault && strcmp(fault, name) == 0;
-}
-
-static enum collmark_status load(const struct collmark_host *lent) {
-    host = lent;
-    const char *path = getenv("FAULTY_INNER");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
-    inner = library ? dlsym(library, "collmark_backend") : NULL;
-    return inner ? COLLMARK_OK : host->fail(COLLMARK_BACKEND_ERROR, "queueing: bad FAULTY_INNER");
-}
 
 static const char *version(void) {
     return "1";

@@ -1,0 +1,43 @@
+/* A made-up cluster, measured and judged as collmark-diagnose would. */
+#ifndef TESTS_UNIT_FABRIC_H
+#define TESTS_UNIT_FABRIC_H
+
+#include "report/blame/retests.h"
+
+enum { MOST_HOSTS = 70 };
+
+/* A speed of 0 stands for 1. */
+struct fabric {
+    int hosts, rails;
+    double sending[MOST_HOSTS], receiving[MOST_HOSTS];
+    double link[MOST_HOSTS][MOST_HOSTS];
+    double rail[8];
+    int faulty_rail; /* the speeds of hosts hold on this rail alone; -1 for all */
+    bool garbles[MOST_HOSTS], mishears[MOST_HOSTS];
+    double noise;                  /* each try loses up to this much */
+    double congested;              /* the chance that a surveyed pair runs at half speed */
+    int leaf;                      /* if not 0, hosts from this one on are behind another switch */
+    double crowded_uplink, uplink; /* the speed between the two in the survey, and always */
+    double disturbed;              /* the chance that a later try runs at half speed */
+    double stray;                  /* the chance of wrong data in any try */
+    unsigned seed;
+
+    struct pair *pairs;
+    size_t count;
+    struct diagnosis diagnosis;
+};
+
+extern struct fabric fabric;
+
+void build(int hosts);
+void slow_host(int host, double speed);
+struct pair *measure(int from, int to, int rail, enum pair_stage stage);
+void meet(int a, int b, enum pair_stage stage);
+void survey(size_t rounds);
+void retest(void);
+/* The findings, each as its kind and its figures up to the first that is a measure. */
+const char *judge(void);
+const char *verdict(void);
+bool was_remarked(const char *words);
+
+#endif
