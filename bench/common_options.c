@@ -26,8 +26,8 @@ static const struct option run_options[] = {
      BETWEEN(0, INT32_MAX)},
     {FLAG(0, "watchdog", "SCOPE", CHOICE, watchdog, "job",
           "With job, the processes find out together which of them is stuck. With local, each "
-          "watches only itself, and MPI_THREAD_MULTIPLE is not asked for, which spares small "
-          "operations the cost of MPI's locks."),
+          "watches only itself, so that a job of several hosts needs no MPI_THREAD_MULTIPLE, whose "
+          "locks slow small operations."),
      NAMES("job", "local")},
     {FLAG(0, "seed", "N", LONG, seed, NULL,
           "Reproduce a run's data. Without it, each run draws its own."),

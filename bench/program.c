@@ -150,9 +150,10 @@ int program_main_without(const struct program *program, const struct refused_fla
     ending_prepare(&run);
     struct text shared = {0};
     vet(program, &run, &shared, &refusal);
-    if (watchdog_start(run.options.timeout, &run.launcher, end_after_stall) != COLLMARK_OK)
+    if (watchdog_start(run.options.timeout, run.options.watchdog == WATCHDOG_JOB, &run.launcher,
+                       end_after_stall) != COLLMARK_OK)
         end_at_once(COLLMARK_INTERNAL_ERROR);
-    job_start(&run.job, run.options.watchdog == WATCHDOG_JOB && run.options.timeout > 0);
+    job_start(&run.job, watchdog_calls_mpi());
     if (!SIMULATED)
         crash_reports_enable(run.job.world.index * run.options.threads * run.options.gpus,
                              as_word(run.job.host_name));

@@ -4,7 +4,7 @@ REPORT := $(BUILDDIR)/collmark-report
 REPORT_OBJ := $(OBJ)/offline
 REPORT_SOURCES := $(wildcard collectives/*.c report/*.c) \
   $(filter-out report/tool/%,$(wildcard report/*/*.c)) \
-  $(filter-out $(patsubst %,src/core/%.c,job watchdog roll_call team crash),$(wildcard src/core/*.c))
+  $(filter-out $(patsubst %,src/core/%.c,job watchdog roll_call roll_board team crash),$(wildcard src/core/*.c))
 REPORT_FLAGS := $(shell pkg-config --cflags jansson 2>/dev/null)
 REPORT_LIBS := $(shell pkg-config --libs jansson 2>/dev/null || echo -ljansson) -pthread -lm
 PROGRAMS += $(REPORT)

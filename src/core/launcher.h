@@ -2,11 +2,14 @@
 #ifndef CORE_LAUNCHER_H
 #define CORE_LAUNCHER_H
 
+#include <stdbool.h>
+
 struct launcher {
     const char *name; /* NULL without one */
     const char *size_variable;
     int size, rank;
     int local_rank; /* -1 if unknown */
+    bool one_host;  /* known to hold all ranks */
 };
 
 struct launcher launcher_detect(void);

@@ -6,8 +6,6 @@
 
 enum { TAG_QUESTION, TAG_ANSWER };
 
-static const double poll_seconds = 0.005;
-
 /* Silence proves something only if the caller is seen to be connected: most hosts answer, its own
  * among them. */
 static bool silence_is_proof(const struct roll *roll) {
@@ -54,7 +52,7 @@ bool roll_answer(const struct circle *circle, struct roll_answer mine) {
         sent.meeting = job_is_meeting();
         struct letter letter = circle_post(circle, caller, TAG_ANSWER, &sent, sizeof sent);
         for (int polls = 0; polls < 100 && !letter_has_left(&letter); polls++)
-            clock_sleep(poll_seconds);
+            clock_sleep(ROLL_POLL_SECONDS);
     }
     return asked;
 }
@@ -76,7 +74,7 @@ void roll_call(const struct circle *circle, struct roll_answer mine, double seco
         int from = circle_collect(circle, TAG_ANSWER, &answer, sizeof answer);
         if (from < 0) {
             roll_answer(circle, mine);
-            clock_sleep(poll_seconds);
+            clock_sleep(ROLL_POLL_SECONDS);
             continue;
         }
         if (!answers[from].answered) {

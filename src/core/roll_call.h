@@ -4,6 +4,8 @@
 
 #include "core/job.h"
 
+#define ROLL_POLL_SECONDS 0.005
+
 struct roll_answer {
     double idle_seconds;
     bool answered;
@@ -28,7 +30,8 @@ enum roll_verdict {
 /* Sets one flag for each process. */
 enum roll_verdict roll_judge(const struct roll *roll, bool *suspects);
 
-/* Asks everyone, and waits until all have answered or the time is up. */
+/* Asks everyone, through MPI and so over the links under test, and waits until all have answered or
+ * the time is up. */
 void roll_call(const struct circle *circle, struct roll_answer mine, double seconds,
                struct roll_answer *answers);
 /* Answers any roll call that has come, and tells whether one had. */

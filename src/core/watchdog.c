@@ -9,6 +9,7 @@
 
 #include "core/clock.h"
 #include "core/progress.h"
+#include "core/roll_board.h"
 #include "core/simulation.h"
 
 static const double tick_seconds = 0.1;
@@ -33,7 +34,9 @@ static struct {
     double limit;
     stall_handler *handler;
     int rank;
+    bool together, on_one_host; /* as asked for, and as the launcher says */
     bool joined;
+    struct roll_board *board; /* without one, the roll is called on the circle */
     struct circle circle;
     int *host_leaders;
     const char **host_names;
@@ -66,7 +69,10 @@ static double call_the_roll(double idle) {
     size_t size = (size_t)watch.circle.size;
     struct roll_answer *answers = allocate_array(size, sizeof *answers);
     double start = clock_seconds();
-    roll_call(&watch.circle, own_answer(idle), roll_call_seconds, answers);
+    if (watch.board)
+        roll_board_call(watch.board, own_answer(idle), roll_call_seconds, answers);
+    else
+        roll_call(&watch.circle, own_answer(idle), roll_call_seconds, answers);
     double least_idle = progress_made ? 0 : idle;
     for (size_t i = 0; i < size; i++)
         if (answers[i].answered)
@@ -117,7 +123,8 @@ static void *keep_watch(void *unused) {
 
         if (watch.joined && (idle > watch.limit / 2 || now - polled > quiet_poll_seconds)) {
             polled = now;
-            if (roll_answer(&watch.circle, own_answer(idle)))
+            if (watch.board ? roll_board_answer(watch.board, own_answer(idle))
+                            : roll_answer(&watch.circle, own_answer(idle)))
                 reassured = now + roll_call_seconds;
         }
         if (watch.leaving) {
@@ -134,7 +141,7 @@ static void *keep_watch(void *unused) {
     return NULL;
 }
 
-/* The watchdog calls MPI, and so can get stuck behind a lock that the hung thread holds. */
+/* The watchdog may call MPI, and so can get stuck behind a lock that the hung thread holds. */
 static void *back_up_watch(void *unused) {
     (void)unused;
     for (int absent = 0, idle = 0;;) {
@@ -149,8 +156,11 @@ static void *back_up_watch(void *unused) {
     return NULL;
 }
 
-status watchdog_start(double seconds, const struct launcher *launcher, stall_handler *handler) {
+status watchdog_start(double seconds, bool together, const struct launcher *launcher,
+                      stall_handler *handler) {
     watch.limit = SIMULATED ? 0 : seconds;
+    watch.together = together && watch.limit > 0;
+    watch.on_one_host = launcher->one_host;
     watch.handler = handler;
     watch.rank = launcher->rank;
     note_waiting(true);
@@ -161,6 +171,10 @@ status watchdog_start(double seconds, const struct launcher *launcher, stall_han
     if (error)
         return FAIL(COLLMARK_INTERNAL_ERROR, "cannot start the watchdog: %s", strerror(error));
     return COLLMARK_OK;
+}
+
+bool watchdog_calls_mpi(void) {
+    return watch.together && !watch.on_one_host;
 }
 
 /* A silent host cannot be asked its name later. */
@@ -185,12 +199,15 @@ static const char **gather_host_names(const struct job *job, const int *leaders)
 }
 
 void watchdog_join(const struct job *job) {
-    bool joining = !circle_any(&job->world, !job->any_thread_may_call || watch.limit == 0);
-    struct circle circle = {0};
+    bool over_mpi = !circle_any(&job->world, !job->any_thread_may_call);
+    struct roll_board *board = NULL;
+    if (!over_mpi && circle_any(&job->world, watch.together && watch.on_one_host))
+        board = roll_board_open(&job->world);
+    bool joining = over_mpi || board;
+    struct circle circle = over_mpi ? job_split(job, 0) : job->world;
     int *leaders = NULL;
     const char **names = NULL;
     if (joining) {
-        circle = job_split(job, 0);
         leaders = allocate_array((size_t)circle.size, sizeof *leaders);
         circle_all_gather(&circle, &job->host_leader, leaders, sizeof *leaders);
         names = gather_host_names(job, leaders);
@@ -198,6 +215,7 @@ void watchdog_join(const struct job *job) {
     pthread_mutex_lock(&watch.lock);
     watch.rank = job->world.index;
     watch.joined = joining;
+    watch.board = board;
     watch.circle = circle;
     watch.host_leaders = leaders;
     watch.host_names = names;
