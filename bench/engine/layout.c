@@ -4,7 +4,7 @@
 
 #include "verify/recipe.h"
 
-enum { GUARD = SLOT_ALIGNMENT / 2 };
+enum { GUARD = SLOT_ALIGNMENT / 2, LARGE_SLOT = 4 * FIRST_SLOT_OFFSET };
 
 /* One buffer with its guards, walked from its start to its end. Positions are in elements. */
 struct walk {
@@ -47,7 +47,8 @@ bool output_is_scratch(const struct test_case *test, unsigned traits, int rank) 
 }
 
 size_t slot_stride(size_t bytes, size_t shift) {
-    return (bytes + shift + 2 * (size_t)SLOT_ALIGNMENT - 1) / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
+    size_t unit = bytes < LARGE_SLOT ? SLOT_ALIGNMENT : FIRST_SLOT_OFFSET;
+    return (bytes + shift + SLOT_ALIGNMENT + unit - 1) / unit * unit;
 }
 
 bool side_is_listed(const struct shape *shape, enum side side, bool lists) {
@@ -73,7 +74,7 @@ char *buffer_address(const struct shape *shape, const struct placing *placing, e
                      int part, size_t slot) {
     enum side home = placing->in_place ? outer_side(shape) : side;
     size_t inside = placing->in_place ? offset_in_outer(shape, placing, side) : 0;
-    return (char *)placing->memory[home][part] + SLOT_ALIGNMENT + placing->shift +
+    return (char *)placing->memory[home][part] + FIRST_SLOT_OFFSET + placing->shift +
            slot * placing->stride[home] + inside * placing->call->element_size;
 }
 

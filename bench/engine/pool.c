@@ -74,7 +74,7 @@ void demand_add(struct demand *demand, const struct engine *engine, const struct
     demand->least_slots = larger(demand->least_slots, slot_multiple(trial));
     if (method->checks)
         demand->useful_slots = larger(demand->useful_slots, smaller(operations, MOST_PENDING));
-    demand->margin = larger(demand->margin, SLOT_ALIGNMENT + shift);
+    demand->margin = larger(demand->margin, FIRST_SLOT_OFFSET + shift);
     demand->on_streams |= is_on_streams(trial);
 
     for (int i = 0; i < engine->local_ranks; i++) {

@@ -108,7 +108,7 @@ static status plan_pool(const struct plan *plan) {
         uint64_t lines; /* of a process that has too much, if any has */
     } votes = {{.parts = {1, 1},
                 .stride = {whole_bytes(plan->most.buffers)},
-                .margin = SLOT_ALIGNMENT,
+                .margin = FIRST_SLOT_OFFSET,
                 .host_scratch = whole_bytes(plan->most.scratch),
                 .least_slots = 1},
                is_too_much(plan) ? ~((uint64_t)plan->line << 32 | plan->since) : 0};

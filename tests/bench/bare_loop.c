@@ -92,7 +92,7 @@ static int sweep(int argc, char **argv) {
     int warmup = (int)numbers[2], iterations = (int)numbers[3], rank;
     loop.isolated = strcmp(argv[2], "isolated") == 0;
     loop.batch = (int)numbers[4];
-    loop.stride = loop.batch ? round_up(most, SLOT_GAP) + SLOT_GAP : 0;
+    loop.stride = loop.batch ? round_up(most + SLOT_GAP, most < PAGE ? SLOT_GAP : PAGE) : 0;
     loop.input = touched_buffer(loop.batch ? (size_t)loop.batch * loop.stride : most);
     loop.output = touched_buffer(loop.batch ? (size_t)loop.batch * loop.stride : most);
     MPI_Comm_size(MPI_COMM_WORLD, &loop.ranks);

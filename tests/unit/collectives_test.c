@@ -142,7 +142,7 @@ static void set_up(struct world *world, int rank) {
             slot_stride(process->shape.sides[side].length * size, process->placing.shift);
         for (int part = 0; part < (world->lists ? world->ranks : 1); part++)
             process->memory[side][part] =
-                allocate_array(process->placing.stride[side] + SLOT_ALIGNMENT, 1);
+                allocate_array(process->placing.stride[side] + FIRST_SLOT_OFFSET, 1);
     }
     layout_build(&process->layout, &process->shape, &process->placing);
     struct pass pass = pass_over(world, &process->layout.fill, NULL);
@@ -298,7 +298,15 @@ TEST(uneven_blocks_have_zeros_and_gaps_and_the_even_total) {
     shape_free(&shape);
 }
 
-RUN_TESTS(cmocka_unit_test(every_collective_matches_its_definition),
+TEST(large_slots_are_whole_pages_with_room_for_their_guards) {
+    assert_int_equal(slot_stride(8, 0), 1024);
+    assert_int_equal(slot_stride(65536, 0), 65536 + 4096);
+    assert_int_equal(slot_stride(65536 - 512, 0), 65536);
+    assert_int_equal(slot_stride(65536 - 512, 4), 65536 + 4096);
+}
+
+RUN_TESTS(cmocka_unit_test(large_slots_are_whole_pages_with_room_for_their_guards),
+          cmocka_unit_test(every_collective_matches_its_definition),
           cmocka_unit_test(sizes_and_bandwidths_are_nccl_tests),
           cmocka_unit_test(alltoallv_spreads_by_distance),
           cmocka_unit_test(uneven_blocks_have_zeros_and_gaps_and_the_even_total))
