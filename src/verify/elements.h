@@ -124,23 +124,25 @@ VERIFY_INLINE WORD NAMED(value_of_key)(const struct recipe *recipe, WORD key) {
     return (WORD)recipe->least + (magnitude ^ change);
 }
 
-/* Every carrier but the leader holds the same factor: 1, 2 or 3, perhaps negated. */
+/* Every carrier but the leader holds the same factor: 1, 2 or 3, perhaps negated. Signs are masks,
+ * kept apart so that an element is negated only once. */
 struct NAMED(factors) {
     WORD leader, carrier, all_carriers;
+    WORD leader_sign, carrier_sign;
 };
 
 VERIFY_INLINE struct NAMED(factors) NAMED(factors_of)(const struct recipe *recipe, WORD noise) {
     WORD three = NAMED(spare_mask)(noise, 0);
     WORD not_one = three | NAMED(spare_mask)(noise, 1);
-    WORD negative = NAMED(spare_mask)(noise, 2) & NAMED(mask_if)(recipe->sign);
-    WORD all_negative = negative & NAMED(mask_if)(recipe->carriers % 2 == 0);
     WORD room = NAMED(pick)(three, (WORD)recipe->cofactors[1], (WORD)recipe->cofactors[0]);
     WORD power = NAMED(pick)(three, (WORD)recipe->powers[1], (WORD)recipe->powers[0]);
     WORD cofactor = noise & NAMED(pick)(not_one, room, (WORD)recipe->span);
     struct NAMED(factors) factors;
-    factors.leader = NAMED(with_sign)(recipe, noise, cofactor ? cofactor : 1);
-    factors.carrier = NAMED(negated)(negative, (WORD)(1 - not_one - three));
-    factors.all_carriers = NAMED(negated)(all_negative, NAMED(pick)(not_one, power, 1));
+    factors.leader = cofactor ? cofactor : 1;
+    factors.carrier = (WORD)(1 - not_one - three);
+    factors.all_carriers = NAMED(pick)(not_one, power, 1);
+    factors.leader_sign = NAMED(mask_if)(noise & (WORD)recipe->sign);
+    factors.carrier_sign = NAMED(spare_mask)(noise, 2) & NAMED(mask_if)(recipe->sign);
     return factors;
 }
 
@@ -156,7 +158,8 @@ VERIFY_INLINE WORD NAMED(term)(enum family family, const struct recipe *recipe,
                       (total & (WORD)(role->rank == 0)));
     case FAMILY_INTEGER_PRODUCT: {
         struct NAMED(factors) factors = NAMED(factors_of)(recipe, noise);
-        WORD factor = leads ? factors.leader : factors.carrier;
+        WORD factor = NAMED(negated)(leads ? factors.leader_sign : factors.carrier_sign,
+                                     leads ? factors.leader : factors.carrier);
         return carries ? factor : 1;
     }
     case FAMILY_FLOAT_PRODUCT: {
@@ -250,7 +253,9 @@ VERIFY_INLINE WORD NAMED(result)(enum family family, const struct recipe *recipe
         return NAMED(with_sign)(recipe, noise, (noise & (WORD)recipe->span) + (WORD)recipe->least);
     case FAMILY_INTEGER_PRODUCT: {
         struct NAMED(factors) factors = NAMED(factors_of)(recipe, noise);
-        return NAMED(times)(factors.leader, factors.all_carriers);
+        WORD carriers_sign = factors.carrier_sign & NAMED(mask_if)(recipe->carriers % 2 == 0);
+        return NAMED(negated)(factors.leader_sign ^ carriers_sign,
+                              NAMED(times)(factors.leader, factors.all_carriers));
     }
     case FAMILY_EXTREME:
         return NAMED(value_of_key)(recipe, NAMED(best_key)(recipe, noise));
