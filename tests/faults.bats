@@ -43,6 +43,16 @@ expect_each_operation_caught() {
     expect_each_operation_caught exscan.csv
 }
 
+@test "a check that fills the next batch keeps the wrong element, and spoils no later operation" {
+    run inject flip RANK=1 AT=5 BIT=$((40000 * 32 + 3)) -- 2 all_reduce_perf -b 256K -e 256K \
+        --timing isolated --placement out --csv out.csv
+    expect_status 7
+    expect_equal "$(finding wrong_value | wc -l) $(rows out.csv wrong,checked_ops)" "1 1 22"
+    expect_finding wrong_value seen_rank=1 operation=5 element=40000
+    read -r want got < <(finding wrong_value | sed -E 's/.*want=(\S+) got=(\S+).*/\1 \2/')
+    expect_equal $((want ^ got)) 8
+}
+
 @test "one bit in one timed operation: the finding says where, and accuses nobody" {
     run --separate-stderr inject flip RANK=1 AT=12 BIT=$((21845 * 32 + 29)) -- 2 all_reduce_perf \
         -b 256K -e 256K --seed 5 --csv out.csv --json out.json --junit out.xml

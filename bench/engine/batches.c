@@ -36,13 +36,13 @@ static status begin_batch(struct lane *lane, const struct stretch *batch) {
     return COLLMARK_OK;
 }
 
-static status end_batch(struct lane *lane, const struct stretch *batch) {
+static status end_batch(struct lane *lane, const struct stretch *batch, size_t next_operations) {
     /* A rank that is early would otherwise load the memory while others are still on the clock. */
     if (batch->timed && is_checked(lane))
         lane_barrier(lane);
     enter_phase(lane, "check", false);
     for (int i = 0; is_checked(lane) && i < lane->seat_count; i++)
-        TRY(checker_start_check(&lane->seats[i].checker));
+        TRY(checker_start_check(&lane->seats[i].checker, next_operations));
     for (int i = 0; is_checked(lane) && i < lane->seat_count; i++)
         TRY(checker_finish_check(&lane->seats[i].checker));
     return COLLMARK_OK;
@@ -63,7 +63,7 @@ static status replay(struct lane *lane, const struct stretch *batch, void **grap
     TRY(lane_finish(lane));
     clocked->seconds += clock_seconds() - start;
     clocked->enqueue_seconds += enqueued - start;
-    return end_batch(lane, batch);
+    return end_batch(lane, batch, 0);
 }
 
 /* Replays reuse the slots, so checked ones are timed one by one, with a check and a refill between.
@@ -87,7 +87,8 @@ static status capture_and_replay(struct lane *lane, const struct stretch *batch,
     return COLLMARK_OK;
 }
 
-static status run_batch(struct lane *lane, const struct stretch *batch, struct clocked *clocked) {
+static status run_batch(struct lane *lane, const struct stretch *batch, size_t next_operations,
+                        struct clocked *clocked) {
     if (batch->graph_launches) {
         void **graphs = allocate_array((size_t)lane->seat_count, sizeof *graphs);
         status outcome = capture_and_replay(lane, batch, graphs, clocked);
@@ -96,17 +97,24 @@ static status run_batch(struct lane *lane, const struct stretch *batch, struct c
     }
     TRY(begin_batch(lane, batch));
     TRY(lane_time_batch(lane, batch, clocked));
-    return end_batch(lane, batch);
+    return end_batch(lane, batch, next_operations);
+}
+
+/* Even batches: a short last one would weigh its start-up on few operations. */
+static int next_batch(int left, int most) {
+    if (left == 0)
+        return 0;
+    int batches = (left - 1) / most + 1;
+    return (left - 1) / batches + 1;
 }
 
 status lane_run(struct lane *lane, struct stretch stretch, struct clocked *clocked) {
     *clocked = (struct clocked){0};
     int most = is_checked(lane) ? (int)lane->trial->slots / stretch.aggregate : stretch.iterations;
     for (int left = stretch.iterations; left > 0; left -= stretch.iterations) {
-        /* Even batches: a short last one would weigh its start-up on few operations. */
-        int batches = (left + most - 1) / most;
-        stretch.iterations = (left + batches - 1) / batches;
-        TRY(run_batch(lane, &stretch, clocked));
+        stretch.iterations = next_batch(left, most);
+        int next = next_batch(left - stretch.iterations, most);
+        TRY(run_batch(lane, &stretch, (size_t)next * (size_t)stretch.aggregate, clocked));
         size_t operations = (size_t)stretch.iterations * (size_t)stretch.aggregate;
         if (stretch.timed && operations > lane->longest_batch)
             lane->longest_batch = operations;

@@ -41,6 +41,7 @@ status checker_load(struct checker *checker, struct layout *layout, const struct
                                      (void **)&checker->regions));
     }
     checker->layout = layout;
+    checker->filled_ahead.slots = 0;
     struct region *place = checker->regions;
     for (enum device_kernel kernel = KERNEL_FILL; kernel <= KERNEL_CHECK; kernel++) {
         struct region_list *list = kernel == KERNEL_FILL ? &layout->fill : &layout->check;
@@ -66,15 +67,30 @@ void checker_aim(struct checker *checker, uint64_t first_operation, size_t slots
 }
 
 status checker_start_fill(struct checker *checker, uint64_t first_operation, size_t slots) {
+    bool done = checker->filled_ahead.first_operation == first_operation &&
+                checker->filled_ahead.slots == slots;
+    checker->filled_ahead.slots = 0;
     checker_aim(checker, first_operation, slots);
-    return checker->device->driver->launch(checker->device, KERNEL_FILL,
-                                           &checker->passes[KERNEL_FILL]);
+    return done ? COLLMARK_OK
+                : checker->device->driver->launch(checker->device, KERNEL_FILL,
+                                                  &checker->passes[KERNEL_FILL]);
 }
 
-status checker_start_check(struct checker *checker) {
+static void check_and_fill_ahead(struct checker *checker, size_t slots) {
+    struct pass fill = checker->passes[KERNEL_FILL];
+    fill.first_operation += fill.slots;
+    fill.slots = slots;
+    if (checker->device->driver->check_and_fill(&checker->passes[KERNEL_CHECK], &fill))
+        checker->filled_ahead = fill;
+}
+
+status checker_start_check(struct checker *checker, size_t next_slots) {
     struct device *device = checker->device;
     TRY(device->driver->zero(device, checker->tally, sizeof *checker->tally));
-    TRY(device->driver->launch(device, KERNEL_CHECK, &checker->passes[KERNEL_CHECK]));
+    if (next_slots && device->driver->check_and_fill)
+        check_and_fill_ahead(checker, next_slots);
+    else
+        TRY(device->driver->launch(device, KERNEL_CHECK, &checker->passes[KERNEL_CHECK]));
     return device->driver->copy(device, COPY_TO_HOST, &checker->readback->tally, checker->tally,
                                 sizeof *checker->tally);
 }

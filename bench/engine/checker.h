@@ -24,6 +24,7 @@ struct checker {
     struct tally *tally; /* on the device */
     struct readback *readback;
     struct fault faults[DAMAGE_KINDS];
+    struct pass filled_ahead; /* by the last check; else it has no slots */
 };
 
 static inline uint64_t faults_total(const struct fault faults[DAMAGE_KINDS]) {
@@ -44,9 +45,10 @@ status checker_load(struct checker *checker, struct layout *layout, const struct
 void checker_aim(struct checker *checker, uint64_t first_operation, size_t slots);
 
 /* These only queue their work, so that several GPUs do theirs at once. A check covers the slots
- * of the last fill, and checker_finish_check() waits for it. */
+ * of the last fill, and checker_finish_check() waits for it. `next_slots`, if not 0, says that the
+ * operations which follow will be filled next, and lets the check do that on its way. */
 status checker_start_fill(struct checker *checker, uint64_t first_operation, size_t slots);
-status checker_start_check(struct checker *checker);
+status checker_start_check(struct checker *checker, size_t next_slots);
 status checker_finish_check(struct checker *checker);
 
 #endif

@@ -164,7 +164,7 @@ static status check(const struct flight *flight, int seat) {
             continue;
         memset(checker->faults, 0, sizeof checker->faults);
         TRY(load_checker(flight, &flight->bursts[i], seat));
-        TRY(checker_start_check(checker));
+        TRY(checker_start_check(checker, 0));
         TRY(checker_finish_check(checker));
         uint64_t wrong = faults_total(checker->faults);
         if (!wrong)

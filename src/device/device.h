@@ -49,6 +49,8 @@ struct device_driver {
     status (*load_kernels)(struct device *device);
     /* The pass is copied at once. What it points to is in SPACE_DEVICE. */
     status (*launch)(struct device *device, enum device_kernel kernel, const struct pass *pass);
+    /* NULL, or both kernels at less cost, done when it returns; see host_check_and_fill(). */
+    bool (*check_and_fill)(const struct pass *check, const struct pass *fill);
 
     status (*free_memory)(struct device *device, size_t *bytes);
     /* Aligned to 512 bytes or better in SPACE_DEVICE, for allocations of 512 bytes or more. */

@@ -32,6 +32,10 @@ static status launch(struct device *device, enum device_kernel kernel, const str
     return COLLMARK_OK;
 }
 
+static bool check_and_fill(const struct pass *check, const struct pass *fill) {
+    return host_check_and_fill(best_instruction_set(), check, fill);
+}
+
 static status free_memory(struct device *device, size_t *bytes) {
     (void)device;
     *bytes = host_free_memory("");
@@ -76,6 +80,7 @@ const struct device_driver host_driver = {
     .make_current = nothing_to_do,
     .load_kernels = nothing_to_do,
     .launch = launch,
+    .check_and_fill = check_and_fill,
     .free_memory = free_memory,
     .allocate = allocate,
     .deallocate = deallocate,

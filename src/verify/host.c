@@ -11,46 +11,94 @@ static uint32_t round_up_16(uint32_t bytes) {
     return (bytes + 15) & ~15u;
 }
 
-void host_fill(enum instruction_set set, const struct pass *pass) {
+static void fill_chunk(enum instruction_set set, const struct pass *pass, const struct tile *tile,
+                       uint32_t offset, uint32_t bytes) {
     uint8_t last[CHUNK_BYTES];
-    for (uint64_t number = 0; number < pass->slots * pass->tiles_per_slot; number++) {
+    uint8_t *data = (uint8_t *)(tile->address + offset);
+    fillers[set](&pass->recipe, tile, offset, round_up_16(bytes), bytes % 16 ? last : data);
+    if (bytes % 16)
+        memcpy(data, last, bytes);
+}
+
+/* Whether it is right. `number` is the tile's. */
+static bool check_chunk(enum instruction_set set, const struct pass *pass, const struct tile *tile,
+                        uint32_t offset, uint32_t bytes, uint64_t number) {
+    uint8_t want[CHUNK_BYTES];
+    uint8_t *got = (uint8_t *)(tile->address + offset);
+    if (bytes % 16 == 0 && !comparers[set](&pass->recipe, tile, offset, bytes, got))
+        return true;
+
+    fillers[set](&pass->recipe, tile, offset, round_up_16(bytes), want);
+    if (memcmp(got, want, bytes) == 0)
+        return true;
+    struct tally *tally = pass->tally;
+    uint32_t first = 0;
+    uint32_t wrong =
+        count_wrong(got, want, bytes, pass->recipe.width, tile->region.tolerance, &first);
+    if (wrong && !tally->wrong[tile->region.damage])
+        tally->first[tile->region.damage] = ~(number * TILE_BYTES + offset + first);
+    tally->wrong[tile->region.damage] += wrong;
+    return !wrong;
+}
+
+static uint64_t tiles_in(const struct pass *pass) {
+    return pass->slots * pass->tiles_per_slot;
+}
+
+static void fill_tile(enum instruction_set set, const struct pass *pass, const struct tile *tile) {
+    note_progress();
+    for (uint32_t offset = 0; offset < tile->bytes; offset += CHUNK_BYTES)
+        fill_chunk(set, pass, tile, offset, chunk_length(tile, offset));
+}
+
+void host_fill(enum instruction_set set, const struct pass *pass) {
+    for (uint64_t number = 0; number < tiles_in(pass); number++) {
         struct tile tile = tile_of(pass, number, true);
+        fill_tile(set, pass, &tile);
+    }
+}
+
+static void check_from(enum instruction_set set, const struct pass *pass, uint64_t number) {
+    for (; number < tiles_in(pass); number++) {
+        struct tile tile = tile_of(pass, number, false);
+        for (uint32_t offset = 0; offset < tile.bytes; offset += CHUNK_BYTES)
+            check_chunk(set, pass, &tile, offset, chunk_length(&tile, offset), number);
+        pass->tally->tiles++;
         note_progress();
-        for (uint32_t offset = 0; offset < tile.bytes; offset += CHUNK_BYTES) {
-            uint8_t *data = (uint8_t *)(tile.address + offset);
-            uint32_t bytes = chunk_length(&tile, offset);
-            fillers[set](&pass->recipe, &tile, offset, round_up_16(bytes),
-                         bytes % 16 ? last : data);
-            if (bytes % 16)
-                memcpy(data, last, bytes);
-        }
     }
 }
 
 void host_check(enum instruction_set set, const struct pass *pass) {
-    uint8_t want[CHUNK_BYTES];
-    struct tally *tally = pass->tally;
-    for (uint64_t number = 0; number < pass->slots * pass->tiles_per_slot; number++) {
-        struct tile tile = tile_of(pass, number, false);
-        for (uint32_t offset = 0; offset < tile.bytes; offset += CHUNK_BYTES) {
-            uint8_t *got = (uint8_t *)(tile.address + offset);
-            uint32_t bytes = chunk_length(&tile, offset);
-            if (bytes % 16 == 0 && !comparers[set](&pass->recipe, &tile, offset, bytes, got))
-                continue;
+    check_from(set, pass, 0);
+}
 
-            fillers[set](&pass->recipe, &tile, offset, round_up_16(bytes), want);
-            if (memcmp(got, want, bytes) == 0)
-                continue;
-            uint32_t first = 0;
-            uint32_t wrong =
-                count_wrong(got, want, bytes, pass->recipe.width, tile.region.tolerance, &first);
-            if (wrong && !tally->wrong[tile.region.damage])
-                tally->first[tile.region.damage] = ~(number * TILE_BYTES + offset + first);
-            tally->wrong[tile.region.damage] += wrong;
+/* Short steps let the processor fetch the next one while it fills this. */
+enum { REFILL_STEP = 2048 };
+
+bool host_check_and_fill(enum instruction_set set, const struct pass *check,
+                         const struct pass *fill) {
+    bool right = true;
+    uint64_t checked = 0;
+    for (uint64_t filled = 0; right && filled < tiles_in(fill); filled++) {
+        struct tile fresh = tile_of(fill, filled, true);
+        struct tile old =
+            checked < tiles_in(check) ? tile_of(check, checked, false) : (struct tile){0};
+        if (old.address != fresh.address || old.bytes != fresh.bytes) {
+            fill_tile(set, fill, &fresh);
+            continue;
         }
-        tally->tiles++;
+        for (uint32_t offset = 0; offset < old.bytes; offset += REFILL_STEP) {
+            uint32_t bytes = old.bytes - offset < REFILL_STEP ? old.bytes - offset : REFILL_STEP;
+            right &= check_chunk(set, check, &old, offset, bytes, checked);
+            if (right)
+                fill_chunk(set, fill, &fresh, offset, bytes);
+        }
+        checked++;
+        check->tally->tiles++;
         note_progress();
     }
+    check_from(set, check, checked);
+    return right;
 }
 
 struct position host_locate(const struct pass *pass, unsigned long long first) {

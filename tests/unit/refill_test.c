@@ -1,0 +1,88 @@
+/* Checking a batch while filling the next must come to the same as doing one after the other. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/status.h"
+#include "tests/unit/unit.h"
+#include "verify/host.h"
+#include "verify/recipe.h"
+
+/* A slot holds an input, scratch space that is filled but not checked, and an output. */
+enum { PART = TILE_BYTES + 5004, SLOT = 3 * PART, MOST_SLOTS = 3, BYTES = MOST_SLOTS * SLOT };
+
+struct batches {
+    uint8_t memory[BYTES];
+    struct region filled[3], checked[2];
+    struct tally tally;
+    struct pass check, next;
+};
+
+static void fill_first(struct batches *batches, uint64_t slots, uint64_t next_slots) {
+    const uint8_t contents[] = {CONTENT_INPUT, CONTENT_NOISE, CONTENT_RESULT};
+    memset(batches, 0, sizeof *batches);
+    for (size_t i = 0; i < COUNT_OF(contents); i++)
+        batches->filled[i] = (struct region){.address = (uintptr_t)batches->memory + i * PART,
+                                             .stride = SLOT,
+                                             .bytes = PART,
+                                             .content = contents[i]};
+    batches->checked[0] = batches->filled[0];
+    batches->checked[0].damage = DAMAGE_INPUT_CHANGED;
+    batches->checked[1] = batches->filled[2];
+    struct pass pass = {.recipe = recipe_for(COLLMARK_FLOAT, COLLMARK_SUM, 3),
+                        .first_operation = 1,
+                        .slots = slots,
+                        .tiles_per_slot = number_tiles(batches->filled, 3),
+                        .region_count = 3,
+                        .regions = batches->filled,
+                        .tally = &batches->tally};
+    host_fill(best_instruction_set(), &pass);
+    batches->filled[2].inverted = true;
+    batches->check = batches->next = pass;
+    batches->check.tiles_per_slot = number_tiles(batches->checked, 2);
+    batches->check.region_count = 2;
+    batches->check.regions = batches->checked;
+    batches->next.first_operation += slots;
+    batches->next.slots = next_slots;
+}
+
+static struct batches apart, together;
+
+TEST(right_data_is_all_checked_and_all_replaced) {
+    for (uint64_t i = 0; i < (uint64_t)MOST_SLOTS * MOST_SLOTS; i++) {
+        uint64_t slots = 1 + i / MOST_SLOTS, next_slots = 1 + i % MOST_SLOTS;
+        fill_first(&apart, slots, next_slots);
+        fill_first(&together, slots, next_slots);
+        together.memory[PART] = apart.memory[PART] ^= 1; /* scratch */
+        host_fill(best_instruction_set(), &apart.next);
+        assert_true(host_check_and_fill(best_instruction_set(), &together.check, &together.next));
+        assert_memory_equal(together.memory, apart.memory, BYTES);
+        struct tally clean = {.tiles = slots * together.check.tiles_per_slot};
+        assert_memory_equal(&together.tally, &clean, sizeof clean);
+    }
+}
+
+TEST(wrong_elements_are_counted_alike_and_kept) {
+    for (int round = 0; round < 200; round++) {
+        uint64_t next_slots = 1 + (uint64_t)round % MOST_SLOTS;
+        size_t places[2];
+        fill_first(&apart, MOST_SLOTS, next_slots);
+        fill_first(&together, MOST_SLOTS, next_slots);
+        for (size_t i = 0; i < COUNT_OF(places); i++) {
+            size_t within = round % 5 ? (size_t)random() % PART : i * (PART - 1);
+            places[i] = (size_t)random() % MOST_SLOTS * SLOT + i * 2 * PART + within;
+            together.memory[places[i]] = apart.memory[places[i]] ^= 0x10;
+        }
+        host_check(best_instruction_set(), &apart.check);
+        bool filled = host_check_and_fill(best_instruction_set(), &together.check, &together.next);
+        assert_int_equal(apart.tally.wrong[DAMAGE_INPUT_CHANGED], 1);
+        assert_int_equal(apart.tally.wrong[DAMAGE_WRONG_VALUE], 1);
+        assert_memory_equal(&together.tally, &apart.tally, sizeof apart.tally);
+        assert_int_equal(filled, places[0] >= next_slots * SLOT && places[1] >= next_slots * SLOT);
+        for (size_t i = 0; i < COUNT_OF(places); i++)
+            assert_memory_equal(together.memory + places[i] / 4 * 4,
+                                apart.memory + places[i] / 4 * 4, 4);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(right_data_is_all_checked_and_all_replaced),
+          cmocka_unit_test(wrong_elements_are_counted_alike_and_kept))
