@@ -1,5 +1,5 @@
 # collmark against a bare MPI loop and, if OSU_DIR has its programs, against OSU. For scripts/bench.
-# PAIRS sets the number of pairs; COLLECTIVES and SIZES (BYTES:ITERATIONS...) narrow `reported`.
+# PAIRS sets the number of pairs; COLLECTIVES and SIZES (BYTES:ITERATIONS:PAIRS...) narrow `reported`.
 # shellcheck shell=bash disable=SC2154,SC2317 # scripts/bench sets build, root and work; rounds calls side
 
 bare_loop=$build/tests/bare-loop
@@ -70,12 +70,18 @@ bench_wall() {
         OSU-checked) wall_time "${osu[@]}" -c -u 0 ;;
         esac
     }
-    rounds 7 bare collmark ${osu:+OSU}
+    rounds 31 bare collmark ${osu:+OSU}
     paired all_reduce collmark / bare 0 1.3
     [[ -n ${osu:-} ]] || return 0
     paired all_reduce collmark / OSU 0 1.3
-    rounds 3 collmark OSU-checked
+    rounds 9 collmark OSU-checked
     paired all_reduce collmark / OSU-checked 0 0.2
+}
+
+# checked_batch TIMING prints how many operations of $bytes collmark fills and checks at a time.
+checked_batch() {
+    local fitting=$(((64 << 20) / bytes))
+    if [[ $1 == isolated ]]; then echo 1; else echo $((fitting < 32 ? fitting : 32)); fi
 }
 
 # reported_by TOOL-TIMING prints the microseconds that it reports for $collective at $bytes.
@@ -84,16 +90,16 @@ reported_by() {
     # MPI_Bcast has one buffer, and OSU's sizes are those of one rank's block.
     [[ $collective != broadcast ]] || placement=in
     [[ $collective != all_gather && $collective != alltoall ]] || block=$((bytes / 2))
-    local ours=("$build/${collective}_perf" --backend mpi -b "$bytes" -e "$bytes" -w "$warmup" -n "$iterations"
+    # collmark adds one untimed operation to those of -w.
+    local ours=("$build/${collective}_perf" --backend mpi -b "$bytes" -e "$bytes" -w $((warmup - 1)) -n "$iterations"
         --placement "$placement" --timing "$timing" --csv -)
     local bare=("$bare_loop" "$collective" "$timing" "$bytes" "$bytes" "$warmup" "$iterations")
     local name=${collective/broadcast/bcast}
     case ${1%-*} in
     unchecked) launch -np 2 "${ours[@]}" -c 0 2>"$work/out" | csv_value time_us ;;
-    local) launch -np 2 "${ours[@]}" -c 0 --watchdog local 2>"$work/out" | csv_value time_us ;;
     checked) launch -np 2 "${ours[@]}" 2>"$work/out" | csv_value time_us ;;
     bare) launch -np 2 "${bare[@]}" | cut -d ' ' -f 2 ;;
-    rewriting) launch -np 2 "${bare[@]}" 1 | cut -d ' ' -f 2 ;;
+    rewriting) launch -np 2 "${bare[@]}" "$(checked_batch "$timing")" | cut -d ' ' -f 2 ;;
     OSU)
         launch -np 2 "$(osu_program "${name/_/}")" -T mpi_float -m "$block:$block" -x "$warmup" -i "$iterations" |
             awk '/^[0-9]/ { print $2 }'
@@ -108,34 +114,47 @@ csv_value() {
 compare_reports() {
     local timing label sides=({bare,unchecked,checked}-{pipelined,isolated} ${OSU_DIR:+OSU-isolated})
     label="$collective $(numfmt --to iec-i --suffix B "$bytes")"
-    # Each size has one more side, to account for what remains: MPI's locks, or the caches.
-    if ((bytes < 1024)); then sides+=(local-{pipelined,isolated}); else sides+=(rewriting-isolated); fi
-    rounds 13 "${sides[@]}"
+    # To tell what fresh data costs any program from what collmark adds.
+    ((bytes < 1024)) || sides+=(rewriting-{pipelined,isolated})
+    rounds "$pairs" "${sides[@]}"
     for timing in pipelined isolated; do
         paired "$label" unchecked-$timing / bare-$timing 0.95 1.05
-        ((bytes >= 1024)) || paired "$label" local-$timing / bare-$timing 0.95 1.05
     done
-    if [[ -n ${OSU_DIR:-} ]]; then
-        paired "$label" unchecked-isolated / OSU-isolated 0.95 1.05
-        ((bytes >= 1024)) || paired "$label" local-isolated / OSU-isolated 0.95 1.05
-    fi
+    [[ -z ${OSU_DIR:-} ]] || paired "$label" unchecked-isolated / OSU-isolated 0.95 1.05
     for timing in pipelined isolated; do
         paired "$label" checked-$timing / unchecked-$timing 0.9 1.1
+        ((bytes < 1024)) || paired "$label" checked-$timing / rewriting-$timing
     done
-    ((bytes < 1024)) || paired "$label" checked-isolated / rewriting-isolated
 }
 
 bench_reported() {
-    echo "Reported microseconds at 2 ranks. unchecked is -c 0, and local that with --watchdog local;"
-    echo "rewriting is the bare loop with its buffers written before each operation and read after it"
-    local collective size bytes iterations
+    echo "Reported microseconds at 2 ranks. unchecked is -c 0; rewriting is the bare loop with its"
+    echo "buffers written before each batch and read after it"
+    local collective size bytes iterations pairs
     side() { reported_by "$1"; }
     for collective in ${COLLECTIVES:-all_reduce all_gather alltoall broadcast}; do
-        for size in ${SIZES:-8:20000 65536:1000 16777216:10}; do
-            bytes=${size%:*} iterations=${size#*:}
+        for size in ${SIZES:-8:20000:151 65536:1000:101 16777216:30:51}; do
+            IFS=: read -r bytes iterations pairs <<<"$size"
             # Blocks are multiples of 16 bytes, as in nccl-tests.
             [[ $bytes != 8 || $collective == all_reduce || $collective == broadcast ]] || bytes=32
             compare_reports
         done
     done
+}
+
+bench_watchdog() {
+    echo "Reported microseconds of an unchecked 8-byte all_reduce at 2 ranks, with a watchdog and with -T 0"
+    local run=("$build/all_reduce_perf" --backend mpi -c 0 -b 8 -e 8 -w 2000 -n 20000 --placement out --csv -)
+    side() {
+        case $1 in
+        off) launch -np 2 "${run[@]}" -T 0 ;;
+        in-memory) launch -np 2 "${run[@]}" ;;
+        # As between hosts, but with the traffic still in shared memory, where locks show most.
+        over-MPI) launch -np 2 env OMPI_COMM_WORLD_LOCAL_SIZE=1 MPI_LOCALNRANKS=1 "${run[@]}" ;;
+        esac 2>"$work/out" | csv_value time_us
+    }
+    rounds 101 off in-memory over-MPI
+    paired all_reduce in-memory / off
+    paired all_reduce over-MPI / off
+    paired all_reduce over-MPI - off
 }
