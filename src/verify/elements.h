@@ -62,9 +62,12 @@ VERIFY_INLINE bool NAMED(is_within)(const struct role *role, uint32_t span, PHAS
 /* A carrier's positive share of `total`. The leader takes what the others leave. */
 VERIFY_INLINE WORD NAMED(share)(const struct recipe *recipe, const struct role *role, bool leads,
                                 bool carries, WORD noise, WORD total) {
-    WORD other = leads ? (WORD)role->beyond : (WORD)role->own;
-    WORD wobble = NAMED(high_bits)(NAMED(times)(noise, role->next), recipe->share_bits) -
-                  NAMED(high_bits)(NAMED(times)(noise, other), recipe->share_bits);
+    WORD any = NAMED(mask_if)(recipe->share_bits);
+    WORD other =
+        NAMED(pick)(NAMED(mask_if)(leads), any & (WORD)role->beyond, any & (WORD)role->own);
+    WORD wobble =
+        NAMED(high_bits)(NAMED(times)(noise, any & (WORD)role->next), recipe->share_bits) -
+        NAMED(high_bits)(NAMED(times)(noise, other), recipe->share_bits);
     WORD mean = (WORD)(UINT64_C(1) << recipe->share_bits);
     WORD rest = total - NAMED(times)(mean, recipe->carriers - 1);
     WORD share = (WORD)(wobble + (leads ? rest : mean));
@@ -89,7 +92,8 @@ VERIFY_INLINE WORD NAMED(total)(enum family family, const struct recipe *recipe,
     return hashed < least ? hashed + least : hashed;
 }
 
-/* units / divisor / 2^halvings as an element, with the sign and the unit of its target. */
+/* units / divisor / 2^halvings as an element, with the sign and the unit of its target. Not for 0
+ * units. */
 VERIFY_INLINE WORD NAMED(float_from_units)(const struct recipe *recipe, WORD units,
                                            uint32_t divisor, uint32_t halvings, WORD noise) {
     uint32_t mantissa_bits = recipe->mantissa_bits;
@@ -100,10 +104,11 @@ VERIFY_INLINE WORD NAMED(float_from_units)(const struct recipe *recipe, WORD uni
     REAL_WORD bits, half = divisor > 1 ? ((REAL_WORD)1 << dropped) >> 1 : 0;
     memcpy(&bits, &real, sizeof bits);
     WORD rounded = (WORD)((bits + half) >> dropped);
-    WORD scale = NAMED(float_target)(recipe, noise) & (WORD)(0 - recipe->leading_one);
-    WORD bias = (WORD)((REAL_BIAS + mantissa_bits + halvings) * recipe->leading_one);
-    WORD value = (WORD)(rounded + scale - bias);
-    return units ? value : 0;
+    /* `least` has no mantissa bits, so the target's sign and exponent need only the noise's. */
+    WORD scale = noise & (WORD)((recipe->sign | recipe->span) & (0 - recipe->leading_one));
+    WORD bias =
+        (WORD)((REAL_BIAS + mantissa_bits + halvings) * recipe->leading_one - recipe->least);
+    return (WORD)(rounded + scale - bias);
 }
 
 /* Keys sort as their values do for max, and the other way for min. */
@@ -221,9 +226,11 @@ VERIFY_INLINE WORD NAMED(value_of)(enum family family, const struct recipe *reci
     case FAMILY_INTEGER_AVERAGE:
         return NAMED(with_sign)(recipe, noise, (WORD)(term / terms));
     case FAMILY_FLOAT_SUM:
-        return NAMED(float_from_units)(recipe, term, 1, 0, noise);
-    case FAMILY_FLOAT_AVERAGE:
-        return NAMED(float_from_units)(recipe, term, terms, 0, noise);
+    case FAMILY_FLOAT_AVERAGE: {
+        WORD value =
+            NAMED(float_from_units)(recipe, term, family == FAMILY_FLOAT_SUM ? 1 : terms, 0, noise);
+        return term ? value : 0;
+    }
     case FAMILY_EXTREME:
         return NAMED(value_of_key)(recipe, term);
     case FAMILY_AND_OR:
@@ -235,11 +242,18 @@ VERIFY_INLINE WORD NAMED(value_of)(enum family family, const struct recipe *reci
 
 VERIFY_INLINE WORD NAMED(input)(enum family family, const struct recipe *recipe,
                                 const struct role *role, PHASE phase, WORD noise) {
+    if (family == FAMILY_FLOAT_SUM) {
+        /* No carrier's share is 0, so one choice at the end does for the term and its value. */
+        bool leads = NAMED(is_within)(role, role->leads_span, phase);
+        WORD share =
+            NAMED(share)(recipe, role, leads, true, noise, NAMED(total)(family, recipe, noise));
+        WORD value =
+            NAMED(float_from_units)(recipe, share, 1, recipe->premultiplied & role->rank, noise);
+        return value & NAMED(mask_if)(NAMED(is_within)(role, role->carries_span, phase));
+    }
     WORD term = NAMED(term)(family, recipe, role, phase, noise);
     if (family == FAMILY_INTEGER_MULSUM)
         term = role->rank & 1 ? term >> 1 : term;
-    if (family == FAMILY_FLOAT_SUM)
-        return NAMED(float_from_units)(recipe, term, 1, recipe->premultiplied & role->rank, noise);
     return NAMED(value_of)(family, recipe, noise, term, 1);
 }
 

@@ -30,18 +30,19 @@ VERIFY_INLINE uint64_t noise_64(const struct tile *tile, uint32_t phase) {
     return (uint64_t)hash_phase(tile->noise_keys[1], low) << 32 | low;
 }
 
-/* `count` bits, perhaps none, from a product's well-mixed end. Compilers widen 16-bit lanes to
- * shift them by a variable, so those are masked instead; 8-bit types ask for 6 bits at most. */
+/* `count` bits from a product's well-mixed end. Compilers widen 16-bit lanes to
+ * shift them by a variable, so those are masked instead; 8-bit types ask for 6 bits at most. For
+ * none, the product must be 0. */
 VERIFY_INLINE uint16_t high_bits_16(uint16_t product, uint32_t count) {
     return (product >> 10) & (uint16_t)((1u << count) - 1);
 }
 
 VERIFY_INLINE uint32_t high_bits_32(uint32_t product, uint32_t count) {
-    return product >> (32 - count) % 32 & (count ? UINT32_MAX : 0);
+    return product >> (32 - count) % 32;
 }
 
 VERIFY_INLINE uint64_t high_bits_64(uint64_t product, uint32_t count) {
-    return product >> (64 - count) % 64 & (count ? UINT64_MAX : 0);
+    return product >> (64 - count) % 64;
 }
 
 VERIFY_INLINE float real_of_16(uint16_t units) {
