@@ -25,10 +25,10 @@ static const struct option run_options[] = {
           "Give up after this long without progress, in any phase; 0 never does."),
      BETWEEN(0, INT32_MAX)},
     {FLAG(0, "watchdog", "SCOPE", CHOICE, watchdog, "job",
-          "With job, the processes find out together which of them is stuck. With local, each "
-          "watches only itself, so that a job of several hosts needs no MPI_THREAD_MULTIPLE, whose "
-          "locks slow small operations."),
-     NAMES("job", "local")},
+          "With job, the processes find out together which of them is stuck: in shared memory on "
+          "one host, else over MPI. With mpi, always over MPI, which needs MPI_THREAD_MULTIPLE, "
+          "whose locks slow small operations. With local, each watches only itself."),
+     NAMES("job", "mpi", "local")},
     {FLAG(0, "seed", "N", LONG, seed, NULL,
           "Reproduce a run's data. Without it, each run draws its own."),
      BETWEEN(0, INT64_MAX)},

@@ -109,7 +109,9 @@ static status run_job(const struct program *program, struct run *run, struct ref
     TRY(job_agree(job, FAIL(refusal.code, "%s", refusal.message)));
     TRY(job_agree(job, check_launcher(run)));
     TRY(check_same_arguments(job, shared));
-    watchdog_join(job);
+    const char *obstacle = watchdog_join(job);
+    if (obstacle)
+        print_warning(run, "each process watches only itself for a hang: %s", obstacle);
     draw_seed_and_id(run);
     number_own_report(run, &run->options.reports.json);
     number_own_report(run, &run->options.reports.junit);
@@ -150,8 +152,8 @@ int program_main_without(const struct program *program, const struct refused_fla
     ending_prepare(&run);
     struct text shared = {0};
     vet(program, &run, &shared, &refusal);
-    if (watchdog_start(run.options.timeout, run.options.watchdog == WATCHDOG_JOB, &run.launcher,
-                       end_after_stall) != COLLMARK_OK)
+    if (watchdog_start(run.options.timeout, run.options.watchdog, &run.launcher, end_after_stall) !=
+        COLLMARK_OK)
         end_at_once(COLLMARK_INTERNAL_ERROR);
     job_start(&run.job, watchdog_calls_mpi());
     if (!SIMULATED)

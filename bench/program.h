@@ -6,10 +6,10 @@
 #include "core/job.h"
 #include "core/launcher.h"
 #include "core/options.h"
+#include "core/watchdog.h"
 #include "report/ledger.h"
 
 enum device_choice { DEVICE_AUTO, DEVICE_HOST, DEVICE_CUDA };
-enum watchdog_choice { WATCHDOG_JOB, WATCHDOG_LOCAL };
 
 struct common_options {
     const char *backends;
@@ -17,7 +17,7 @@ struct common_options {
     const char *algorithm;
     int threads, gpus; /* -t and -g */
     int timeout;
-    enum watchdog_choice watchdog;
+    enum watchdog_scope watchdog;
     int64_t seed;
     double duration;
     const char *expect;

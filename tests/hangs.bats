@@ -13,13 +13,8 @@ expect_whole_and_no_pass() {
     xmllint --xpath '//testcase[@name="verdict"]/error' out.xml >/dev/null
 }
 
-# over_mpi COMMAND...: the launcher seems to have several hosts, so the roll is called over MPI.
-over_mpi() {
-    RANK_ENVIRONMENT=OMPI_COMM_WORLD_LOCAL_SIZE=1 "$@"
-}
-
 @test "a frozen rank is named, and no other" {
-    run over_mpi inject freeze RANK=2 AT=9 -- 4 all_reduce_perf -b 8 -e 8 -T 2
+    run inject freeze RANK=2 AT=9 -- 4 all_reduce_perf -b 8 -e 8 -T 2 --watchdog mpi
     expect_status 4
     expect_equal "$(finding hang | wc -l)" 1
     expect_finding hang rank=2 state=silent
@@ -43,7 +38,7 @@ over_mpi() {
     run inject behind RANK=1 -- 3 all_reduce_perf -b 64M -e 64M -T 2
     expect_status 4
     expect_finding hang rank=1 state=behind
-    run over_mpi inject behind RANK=1 -- 3 all_reduce_perf -b 64M -e 64M -T 2
+    run inject behind RANK=1 -- 3 all_reduce_perf -b 64M -e 64M -T 2 --watchdog mpi
     expect_status 4
     expect_finding hang rank=1 state=behind
 }
@@ -57,7 +52,7 @@ over_mpi() {
 }
 
 @test "a library so stuck that it blocks the watchdogs too still ends in exit 4" {
-    run over_mpi inject lock RANK=-1 AT=3 -- 2 all_reduce_perf -b 8 -e 8 -T 2
+    run inject lock RANK=-1 AT=3 -- 2 all_reduce_perf -b 8 -e 8 -T 2 --watchdog mpi
     expect_status 4
     expect_finding hang phase=collective
     expect_output 'could not be asked'
@@ -105,7 +100,7 @@ cut_off() {
 @test "a long batch is no hang, nor is waiting for another group's" {
     NCCL_TESTS_SPLIT='DIV 2' run inject slow RANK=3 BIT=300000 -- 4 all_reduce_perf -b 8 -e 8 -n 20 -w 0 --placement out -T 2
     expect_status 0
-    NCCL_TESTS_SPLIT='DIV 2' run over_mpi inject slow RANK=3 BIT=300000 -- 4 all_reduce_perf -b 8 -e 8 -n 20 -w 0 --placement out -T 2
+    NCCL_TESTS_SPLIT='DIV 2' run inject slow RANK=3 BIT=300000 -- 4 all_reduce_perf -b 8 -e 8 -n 20 -w 0 --placement out -T 2 --watchdog mpi
     expect_status 0
 }
 
@@ -118,12 +113,12 @@ cut_off() {
     expect_status 8
 }
 
-@test "ranks of one host that share no memory still run, and end a hang without blame" {
+@test "ranks of one host that share no memory are warned, and end a hang without blame" {
     unshare --ipc true || skip "no IPC namespaces here"
     run launch 2 unshare --ipc env "LD_PRELOAD=$BUILDDIR/tests/libinject.so" INJECT=stall INJECT_RANK=1 INJECT_AT=9 \
         "$BUILDDIR/all_reduce_perf" "${SWEEP[@]}" -T 2
     expect_status 4
-    expect_output 'could not be asked'
+    expect_output 'could not be asked' 'warning: each process watches only itself' 'try --watchdog mpi'
     expect_no_culprit
     expect_equal "$(rows out.csv placement status=ok | paste -sd '|')" "out|in"
 }
@@ -131,9 +126,11 @@ cut_off() {
 @test "one host does without MPI_THREAD_MULTIPLE, and so does --watchdog local, which still ends a hang" {
     run inject single -- 2 all_reduce_perf -b 8 -e 8
     expect_status 0
-    run over_mpi inject single -- 2 all_reduce_perf -b 8 -e 8 --watchdog local
+    refute_output 'watches only itself'
+    run inject single -- 2 all_reduce_perf -b 8 -e 8 --watchdog local
     expect_status 0
-    run over_mpi inject single -- 2 all_reduce_perf -b 8 -e 8
+    refute_output 'watches only itself'
+    run inject single -- 2 all_reduce_perf -b 8 -e 8 --watchdog mpi
     expect_status 134
     run inject freeze RANK=1 AT=3 -- 2 all_reduce_perf -b 8 -e 8 --watchdog local -T 2
     expect_status 4

@@ -110,10 +110,9 @@ table_rows() {
 }
 
 # inject FAULT [NAME=VALUE]... -- RANKS PROGRAM [FLAG]... runs it over an MPI that misbehaves; the
-# names are those of tests/inject/faults.h, without INJECT_. RANK_ENVIRONMENT=NAME=VALUE overrides a
-# variable of the launcher's.
+# names are those of tests/inject/faults.h, without INJECT_.
 inject() {
-    local settings=("INJECT=$1" ${RANK_ENVIRONMENT:+"$RANK_ENVIRONMENT"})
+    local settings=("INJECT=$1")
     shift
     while [[ $1 != -- ]]; do
         settings+=("INJECT_$1")

@@ -86,10 +86,9 @@ mpich() {
 
 @test "under MPICH too, a frozen rank is named" {
     need_mpich
-    # In shared memory, and then over MPI, as if the ranks had a host each.
-    for local_ranks in 3 1; do
-        run limited mpirun.mpich -np 3 env "LD_PRELOAD=$MPICH_BUILDDIR/tests/libinject.so" MPI_LOCALNRANKS=$local_ranks \
-            INJECT=freeze INJECT_RANK=1 INJECT_AT=3 "$MPICH_BUILDDIR/all_reduce_perf" -b 8 -e 8 -T 2
+    for scope in job mpi; do
+        run limited mpirun.mpich -np 3 env "LD_PRELOAD=$MPICH_BUILDDIR/tests/libinject.so" \
+            INJECT=freeze INJECT_RANK=1 INJECT_AT=3 "$MPICH_BUILDDIR/all_reduce_perf" -b 8 -e 8 -T 2 --watchdog $scope
         expect_status 4
         expect_finding hang rank=1
     done

@@ -8,8 +8,8 @@
 /* Data starts at a multiple of this, before -u shifts it. Half of it lies before each buffer as a
  * guard, and at least half after. */
 enum { SLOT_ALIGNMENT = 512 };
-/* The first slot starts a page, as another benchmark's buffer does, and so do all large ones:
- * libraries pin and copy by the page, and one more shows in the time. */
+/* The first slot starts a page, as another benchmark's buffer does, and large strides are whole
+ * pages: libraries pin and copy by the page, and one more shows in the time. */
 enum { FIRST_SLOT_OFFSET = 4096 };
 
 struct placing {

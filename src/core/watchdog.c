@@ -34,7 +34,7 @@ static struct {
     double limit;
     stall_handler *handler;
     int rank;
-    bool together, on_one_host; /* as asked for, and as the launcher says */
+    bool wants_board, wants_mpi;
     bool joined;
     struct roll_board *board; /* without one, the roll is called on the circle */
     struct circle circle;
@@ -156,11 +156,12 @@ static void *back_up_watch(void *unused) {
     return NULL;
 }
 
-status watchdog_start(double seconds, bool together, const struct launcher *launcher,
+status watchdog_start(double seconds, enum watchdog_scope scope, const struct launcher *launcher,
                       stall_handler *handler) {
     watch.limit = SIMULATED ? 0 : seconds;
-    watch.together = together && watch.limit > 0;
-    watch.on_one_host = launcher->one_host;
+    bool together = scope != WATCHDOG_LOCAL && watch.limit > 0;
+    watch.wants_board = together && scope == WATCHDOG_JOB && launcher->one_host;
+    watch.wants_mpi = together && !watch.wants_board;
     watch.handler = handler;
     watch.rank = launcher->rank;
     note_waiting(true);
@@ -174,7 +175,7 @@ status watchdog_start(double seconds, bool together, const struct launcher *laun
 }
 
 bool watchdog_calls_mpi(void) {
-    return watch.together && !watch.on_one_host;
+    return watch.wants_mpi;
 }
 
 /* A silent host cannot be asked its name later. */
@@ -198,10 +199,10 @@ static const char **gather_host_names(const struct job *job, const int *leaders)
     return names;
 }
 
-void watchdog_join(const struct job *job) {
+const char *watchdog_join(const struct job *job) {
     bool over_mpi = !circle_any(&job->world, !job->any_thread_may_call);
     struct roll_board *board = NULL;
-    if (!over_mpi && circle_any(&job->world, watch.together && watch.on_one_host))
+    if (!over_mpi && circle_any(&job->world, watch.wants_board))
         board = roll_board_open(&job->world);
     bool joining = over_mpi || board;
     struct circle circle = over_mpi ? job_split(job, 0) : job->world;
@@ -221,6 +222,11 @@ void watchdog_join(const struct job *job) {
     watch.host_names = names;
     pthread_mutex_unlock(&watch.lock);
     note_waiting(false);
+    if (joining || job->world.size == 1)
+        return NULL;
+    if (watch.wants_board)
+        return "they share no System V memory; try --watchdog mpi";
+    return watch.wants_mpi ? "MPI does not grant MPI_THREAD_MULTIPLE" : NULL;
 }
 
 void watchdog_leave(status verdict) {

@@ -17,14 +17,20 @@ struct stall {
 /* It reports the stall and ends the job. It runs in the watchdog's thread. */
 typedef void stall_handler(const struct stall *stall);
 
-/* Before MPI_Init. With 0 seconds, or in a simulation, no thread starts. Unless `together`, each
- * process watches only itself. */
-status watchdog_start(double seconds, bool together, const struct launcher *launcher,
+enum watchdog_scope {
+    WATCHDOG_JOB,   /* the processes ask each other: in memory on one host, else over MPI */
+    WATCHDOG_MPI,   /* always over MPI */
+    WATCHDOG_LOCAL, /* each watches only itself */
+};
+
+/* Before MPI_Init. With 0 seconds, or in a simulation, no thread starts. */
+status watchdog_start(double seconds, enum watchdog_scope scope, const struct launcher *launcher,
                       stall_handler *handler);
 /* Whether its thread has to use MPI to ask the others. */
 bool watchdog_calls_mpi(void);
-/* Collective. From now on the watchdogs ask each other, if they can, before giving up. */
-void watchdog_join(const struct job *job);
+/* Collective. From now on the watchdogs ask each other before giving up. If they were meant to and
+ * cannot, it returns why. */
+const char *watchdog_join(const struct job *job);
 /* Before MPI_Finalize. A stall after this only warns, and the process ends with the verdict. */
 void watchdog_leave(status verdict);
 
