@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum collective { ALL_REDUCE, ALL_GATHER, ALLTOALL, BROADCAST, COLLECTIVE_COUNT };
-enum { PAGE = 4096, SLOT_GAP = 512 };
+enum { PAGE = 4096, SLOT_GAP = 512, LARGE_SLOT = 4 * PAGE };
 
 struct loop {
     enum collective collective;
@@ -20,6 +20,10 @@ struct loop {
     size_t bytes, stride;
     char *input, *output;
 };
+
+static bool is_in_blocks(const struct loop *loop) {
+    return loop->collective == ALL_GATHER || loop->collective == ALLTOALL;
+}
 
 static inline void operate(const struct loop *loop, int slot) {
     char *input = loop->input + (size_t)slot * loop->stride;
@@ -51,16 +55,23 @@ static double time_batch(const struct loop *loop, int operations) {
 static double time_operations(const struct loop *loop, int operations) {
     if (!loop->batch)
         return time_batch(loop, operations);
+    size_t output_bytes = loop->bytes * (is_in_blocks(loop) ? (size_t)loop->ranks : 1);
+    size_t input_bytes = loop->collective == BROADCAST    ? 0
+                         : loop->collective == ALL_GATHER ? loop->bytes
+                                                          : output_bytes;
     double seconds = 0;
     for (int left = operations; left > 0; left -= loop->batch) {
         int slots = left < loop->batch ? left : loop->batch;
-        size_t bytes = (size_t)slots * loop->stride;
-        memset(loop->input, 0x3c + left % 2, bytes);
-        memset(loop->output, 0x3c + left % 2, bytes);
+        for (size_t at = 0; at < (size_t)slots * loop->stride; at += loop->stride) {
+            memset(loop->input + at, 0x3c + left % 2, input_bytes);
+            memset(loop->output + at, 0x3c + left % 2, output_bytes);
+        }
         seconds += time_batch(loop, slots);
         MPI_Barrier(MPI_COMM_WORLD);
-        if (memchr(loop->input, 0xff, bytes) || memchr(loop->output, 0xff, bytes))
-            MPI_Abort(MPI_COMM_WORLD, 7);
+        for (size_t at = 0; at < (size_t)slots * loop->stride; at += loop->stride)
+            if (memchr(loop->input + at, 0xff, input_bytes) ||
+                memchr(loop->output + at, 0xff, output_bytes))
+                MPI_Abort(MPI_COMM_WORLD, 7);
     }
     return seconds;
 }
@@ -92,15 +103,14 @@ static int sweep(int argc, char **argv) {
     int warmup = (int)numbers[2], iterations = (int)numbers[3], rank;
     loop.isolated = strcmp(argv[2], "isolated") == 0;
     loop.batch = (int)numbers[4];
-    loop.stride = loop.batch ? round_up(most + SLOT_GAP, most < PAGE ? SLOT_GAP : PAGE) : 0;
+    loop.stride = loop.batch ? round_up(most + SLOT_GAP, most < LARGE_SLOT ? SLOT_GAP : PAGE) : 0;
     loop.input = touched_buffer(loop.batch ? (size_t)loop.batch * loop.stride : most);
     loop.output = touched_buffer(loop.batch ? (size_t)loop.batch * loop.stride : most);
     MPI_Comm_size(MPI_COMM_WORLD, &loop.ranks);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
-    bool in_blocks = loop.collective == ALL_GATHER || loop.collective == ALLTOALL;
     for (size_t bytes = least; bytes <= most; bytes *= 2) {
-        loop.bytes = in_blocks ? bytes / (size_t)loop.ranks : bytes;
+        loop.bytes = is_in_blocks(&loop) ? bytes / (size_t)loop.ranks : bytes;
         time_operations(&loop, warmup);
         double mine = time_operations(&loop, iterations), all = 0;
         MPI_Reduce(&mine, &all, 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);

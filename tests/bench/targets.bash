@@ -78,15 +78,19 @@ bench_wall() {
     paired all_reduce collmark / OSU-checked 0 0.2
 }
 
-# checked_batch TIMING prints how many operations of $bytes collmark fills and checks at a time.
+# checked_batch TIMING prints how many operations of $bytes collmark fills and checks at a time,
+# by the rule in collmark-method(7).
 checked_batch() {
-    local fitting=$(((64 << 20) / bytes))
-    if [[ $1 == isolated ]]; then echo 1; else echo $((fitting < 32 ? fitting : 32)); fi
+    local slot=$((bytes + (bytes < 16384 ? 512 : 4096))) least=32
+    [[ $1 == pipelined ]] || least=1
+    local cached=$(((128 << 10) / (2 * slot))) pooled=$(((64 << 20) / slot))
+    local batch=$((cached > least ? cached : least))
+    echo $((pooled == 0 ? 1 : pooled < batch ? pooled : batch))
 }
 
 # reported_by TOOL-TIMING prints the microseconds that it reports for $collective at $bytes.
 reported_by() {
-    local timing=${1#*-} placement=out block=$bytes warmup=$((iterations / 10))
+    local timing=${1#*-} placement=out block=$bytes warmup=$(((iterations + 9) / 10))
     # MPI_Bcast has one buffer, and OSU's sizes are those of one rank's block.
     [[ $collective != broadcast ]] || placement=in
     [[ $collective != all_gather && $collective != alltoall ]] || block=$((bytes / 2))
@@ -150,7 +154,7 @@ bench_watchdog() {
         off) launch -np 2 "${run[@]}" -T 0 ;;
         in-memory) launch -np 2 "${run[@]}" ;;
         # As between hosts, but with the traffic still in shared memory, where locks show most.
-        over-MPI) launch -np 2 env OMPI_COMM_WORLD_LOCAL_SIZE=1 MPI_LOCALNRANKS=1 "${run[@]}" ;;
+        over-MPI) launch -np 2 "${run[@]}" --watchdog mpi ;;
         esac 2>"$work/out" | csv_value time_us
     }
     rounds 101 off in-memory over-MPI
