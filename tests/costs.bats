@@ -25,6 +25,13 @@ load bench/counts
     expect_equal "$(rows default.csv iters,batch)" "20 20"
 }
 
+@test "buffers are like another benchmark's: large ones start a page, and unchecked ones are not zeros" {
+    run --separate-stderr inject spy -- 2 all_reduce_perf --backend mpi -b 64K -e 64K --placement out -c 0
+    expect_equal "$(grep ^spy <<<"$stderr" | uniq -c | xargs)" "22 spy: offset 0, byte 0x41"
+    run --separate-stderr inject spy -- 2 all_reduce_perf --backend mpi -b 64K -e 64K --placement out
+    expect_equal "$(grep -o '^spy: offset [0-9]*' <<<"$stderr" | uniq -c | xargs)" "22 spy: offset 0"
+}
+
 @test "a pipeline between hosts keeps its whole length" {
     need_namespaces
     run limited "$ROOT/scripts/netns-cluster" 2 -- "$BUILDDIR/all_reduce_perf" --backend mpi -b 8 -e 8 -n 200 \

@@ -43,8 +43,8 @@ static status allocate_buffers(struct inquiry *inquiry) {
         if (on_gpu)
             TRY(driver->allocate(device, SPACE_PINNED_HOST, bytes, (void **)&buffers->outside));
         /* So that no page is first touched on the clock. */
-        TRY(driver->zero(device, buffers->source, bytes));
-        TRY(driver->zero(device, buffers->copy, bytes));
+        TRY(driver->set(device, buffers->source, UNCHECKED_BYTE, bytes));
+        TRY(driver->set(device, buffers->copy, UNCHECKED_BYTE, bytes));
         TRY(driver->synchronise(device));
         note_progress();
     }

@@ -86,7 +86,7 @@ static void check_and_fill_ahead(struct checker *checker, size_t slots) {
 
 status checker_start_check(struct checker *checker, size_t next_slots) {
     struct device *device = checker->device;
-    TRY(device->driver->zero(device, checker->tally, sizeof *checker->tally));
+    TRY(device->driver->set(device, checker->tally, 0, sizeof *checker->tally));
     if (next_slots && device->driver->check_and_fill)
         check_and_fill_ahead(checker, next_slots);
     else

@@ -16,7 +16,7 @@ static const size_t cached_slot_bytes = (size_t)128 << 10;
 static const size_t least_pipelined_batch = 32;
 /* NCCL connects lazily, and takes memory when it does. */
 static const size_t most_gpu_reserve = (size_t)4 << 30;
-static const size_t zeroing_step = (size_t)256 << 20;
+static const size_t touching_step = (size_t)256 << 20;
 
 static uint64_t larger(uint64_t a, uint64_t b) {
     return a > b ? a : b;
@@ -200,9 +200,9 @@ static status allocate_part(struct engine *engine, int local_rank, size_t part, 
             ? library->backend->allocate(library->context, local_rank, bytes, memory)
             : engine->driver->allocate(device, SPACE_DEVICE, bytes, memory));
     /* Pages are touched now, so that none is first touched on the clock. */
-    for (size_t done = 0; done < bytes; done += zeroing_step) {
-        TRY(engine->driver->zero(device, (char *)*memory + done,
-                                 smaller(zeroing_step, bytes - done)));
+    for (size_t done = 0; done < bytes; done += touching_step) {
+        TRY(engine->driver->set(device, (char *)*memory + done, UNCHECKED_BYTE,
+                                smaller(touching_step, bytes - done)));
         note_progress();
     }
     return engine->driver->synchronise(device);

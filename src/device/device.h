@@ -10,6 +10,10 @@ enum device_kernel { KERNEL_FILL, KERNEL_CHECK };
 enum device_space { SPACE_DEVICE, SPACE_PINNED_HOST };
 enum device_direction { COPY_TO_DEVICE, COPY_TO_HOST, COPY_WITHIN_DEVICE };
 
+/* What buffers hold when they are timed but not checked. Some processors move zeros faster, and in
+ * every float type this is over 1, so that no product becomes subnormal, which is slow. */
+enum { UNCHECKED_BYTE = 0x41 };
+
 enum device_capability {
     DEVICE_OWN_MEMORY = 1 << 0, /* apart from the host's, and not shared between ranks */
     DEVICE_STREAMS = 1 << 1,    /* it has the event and graph calls */
@@ -32,7 +36,7 @@ struct device {
     void *state;
 };
 
-/* launch, copy, zero, event_record and graph_launch only queue their work, in order: it is done,
+/* launch, copy, set, event_record and graph_launch only queue their work, in order: it is done,
  * and its host memory is free again, once synchronise returns. Every call makes the device current
  * in the calling thread. A call that fails has acquired nothing. */
 struct device_driver {
@@ -58,7 +62,7 @@ struct device_driver {
     status (*deallocate)(struct device *device, enum device_space space, void *memory);
     status (*copy)(struct device *device, enum device_direction direction, void *to,
                    const void *from, size_t bytes);
-    status (*zero)(struct device *device, void *memory, size_t bytes);
+    status (*set)(struct device *device, void *memory, unsigned char byte, size_t bytes);
     status (*synchronise)(struct device *device);
 
     status (*event_create)(struct device *device, void **event);

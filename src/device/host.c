@@ -65,9 +65,9 @@ static status copy(struct device *device, enum device_direction direction, void 
     return COLLMARK_OK;
 }
 
-static status zero(struct device *device, void *memory, size_t bytes) {
+static status set(struct device *device, void *memory, unsigned char byte, size_t bytes) {
     (void)device;
-    memset(memory, 0, bytes);
+    memset(memory, byte, bytes);
     return COLLMARK_OK;
 }
 
@@ -85,6 +85,6 @@ const struct device_driver host_driver = {
     .allocate = allocate,
     .deallocate = deallocate,
     .copy = copy,
-    .zero = zero,
+    .set = set,
     .synchronise = nothing_to_do,
 };

@@ -67,7 +67,7 @@ static status compare_fills(const struct workspace *space, struct trial *trial) 
     struct device *device = space->device;
     memset(trial->host, 0, trial->bytes);
     host_fill(best_instruction_set(), &trial->host_pass);
-    TRY(device->driver->zero(device, space->data, trial->bytes));
+    TRY(device->driver->set(device, space->data, 0, trial->bytes));
     TRY(device->driver->launch(device, KERNEL_FILL, &trial->gpu_pass));
     TRY(device->driver->copy(device, COPY_TO_HOST, trial->fetched, space->data, trial->bytes));
     TRY(device->driver->synchronise(device));

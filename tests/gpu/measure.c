@@ -68,7 +68,8 @@ static status time_cases(const struct stopwatch *watch, bool figures) {
         {COLLMARK_HALF, COLLMARK_AVG},
     };
     double copy = 0;
-    TRY(watch->space->device->driver->zero(watch->space->device, watch->space->data, watch->bytes));
+    TRY(watch->space->device->driver->set(watch->space->device, watch->space->data, UNCHECKED_BYTE,
+                                          watch->bytes));
     TRY(time_job(watch, JOB_COPY, NULL, &copy));
     if (figures)
         printf("  copy of %zu MiB: %.0f GB/s; the aim is %d%% of that\n", watch->bytes >> 20, copy,

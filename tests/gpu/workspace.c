@@ -18,7 +18,7 @@ status workspace_load(const struct workspace *space, const struct pass *pass, st
 status workspace_check(const struct workspace *space, const struct pass *loaded,
                        struct tally *tally) {
     const struct device_driver *driver = space->device->driver;
-    TRY(driver->zero(space->device, space->tally, sizeof *tally));
+    TRY(driver->set(space->device, space->tally, 0, sizeof *tally));
     TRY(driver->launch(space->device, KERNEL_CHECK, loaded));
     TRY(driver->copy(space->device, COPY_TO_HOST, tally, space->tally, sizeof *tally));
     return driver->synchronise(space->device);

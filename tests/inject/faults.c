@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,9 @@ void fault_begin(struct buffers *buffers) {
     if (!buffers->active)
         return;
     misbehave();
+    if (fault_is("spy"))
+        dprintf(STDERR_FILENO, "spy: offset %d, byte %#x\n",
+                (int)((uintptr_t)buffers->input % 4096), *(const unsigned char *)buffers->input);
     size_t bytes = (size_t)buffers->output_count * size_of(buffers->type);
     if (fault_is("unwritten") && bytes && (buffers->before = malloc(bytes)))
         memcpy(buffers->before, buffers->output, bytes);

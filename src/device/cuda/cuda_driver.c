@@ -113,11 +113,11 @@ static status copy(struct device *device, enum device_direction direction, void 
                       "copy within the GPU");
 }
 
-static status zero(struct device *device, void *memory, size_t bytes) {
+static status set(struct device *device, void *memory, unsigned char byte, size_t bytes) {
     TRY(gpu_make_current(device));
     if (bytes == 0)
         return COLLMARK_OK;
-    return cuda_check(cuda.set_bytes(cuda_address(memory), 0, bytes, device->stream),
+    return cuda_check(cuda.set_bytes(cuda_address(memory), byte, bytes, device->stream),
                       "clear GPU memory");
 }
 
@@ -166,7 +166,7 @@ const struct device_driver cuda_driver = {
     .allocate = allocate,
     .deallocate = deallocate,
     .copy = copy,
-    .zero = zero,
+    .set = set,
     .synchronise = synchronise,
     .event_create = event_create,
     .event_record = event_record,
