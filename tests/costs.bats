@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the harness itself costs, where that is a count and not a time.
+# shellcheck disable=SC2154 # Bats' run sets stderr
 
 load helpers
 load bench/counts
