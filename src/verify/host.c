@@ -45,10 +45,29 @@ static uint64_t tiles_in(const struct pass *pass) {
     return pass->slots * pass->tiles_per_slot;
 }
 
+enum { SHORT_STEP = 1024, FETCH_DISTANCE = 4096, CACHE_LINE = 64 };
+
+/* The length of the step at `offset`. Loops that outrun memory take short steps, and each asks for
+ * a later one's bytes. The others are bound by arithmetic, and short steps only slow them. */
+static uint32_t begin_step(const struct pass *pass, const struct tile *tile, uint32_t offset) {
+    enum content content = tile->region.content;
+    bool outruns_memory =
+        content == CONTENT_NOISE || (content != CONTENT_PREFIX && pass->recipe.width >= 4);
+    uint32_t bytes = chunk_length(tile, offset);
+    if (!outruns_memory || bytes < SHORT_STEP ||
+        tile->offset + offset + FETCH_DISTANCE >= tile->region.bytes)
+        return bytes;
+    for (uint32_t line = 0; line < SHORT_STEP; line += CACHE_LINE)
+        __builtin_prefetch((const void *)(tile->address + offset + FETCH_DISTANCE + line));
+    return SHORT_STEP;
+}
+
 static void fill_tile(enum instruction_set set, const struct pass *pass, const struct tile *tile) {
     note_progress();
-    for (uint32_t offset = 0; offset < tile->bytes; offset += CHUNK_BYTES)
-        fill_chunk(set, pass, tile, offset, chunk_length(tile, offset));
+    for (uint32_t offset = 0, bytes; offset < tile->bytes; offset += bytes) {
+        bytes = begin_step(pass, tile, offset);
+        fill_chunk(set, pass, tile, offset, bytes);
+    }
 }
 
 void host_fill(enum instruction_set set, const struct pass *pass) {
@@ -61,8 +80,10 @@ void host_fill(enum instruction_set set, const struct pass *pass) {
 static void check_from(enum instruction_set set, const struct pass *pass, uint64_t number) {
     for (; number < tiles_in(pass); number++) {
         struct tile tile = tile_of(pass, number, false);
-        for (uint32_t offset = 0; offset < tile.bytes; offset += CHUNK_BYTES)
-            check_chunk(set, pass, &tile, offset, chunk_length(&tile, offset), number);
+        for (uint32_t offset = 0, bytes; offset < tile.bytes; offset += bytes) {
+            bytes = begin_step(pass, &tile, offset);
+            check_chunk(set, pass, &tile, offset, bytes, number);
+        }
         pass->tally->tiles++;
         note_progress();
     }
@@ -71,9 +92,6 @@ static void check_from(enum instruction_set set, const struct pass *pass, uint64
 void host_check(enum instruction_set set, const struct pass *pass) {
     check_from(set, pass, 0);
 }
-
-/* Short steps let the processor fetch the next one while it fills this. */
-enum { REFILL_STEP = 2048 };
 
 bool host_check_and_fill(enum instruction_set set, const struct pass *check,
                          const struct pass *fill) {
@@ -87,8 +105,8 @@ bool host_check_and_fill(enum instruction_set set, const struct pass *check,
             fill_tile(set, fill, &fresh);
             continue;
         }
-        for (uint32_t offset = 0; offset < old.bytes; offset += REFILL_STEP) {
-            uint32_t bytes = old.bytes - offset < REFILL_STEP ? old.bytes - offset : REFILL_STEP;
+        for (uint32_t offset = 0, bytes; offset < old.bytes; offset += bytes) {
+            bytes = begin_step(check, &old, offset);
             right &= check_chunk(set, check, &old, offset, bytes, checked);
             if (right)
                 fill_chunk(set, fill, &fresh, offset, bytes);

@@ -84,5 +84,18 @@ TEST(wrong_elements_are_counted_alike_and_kept) {
     }
 }
 
+/* The steps change length towards the end of a region, and must leave no gap. */
+TEST(no_part_of_a_region_is_stepped_over) {
+    fill_first(&together, 1, 1);
+    for (size_t i = 0; i < PART; i++) {
+        together.memory[i] ^= 0x10;
+        together.memory[(size_t)2 * PART + i] ^= 0x10;
+    }
+    assert_false(host_check_and_fill(best_instruction_set(), &together.check, &together.next));
+    assert_int_equal(together.tally.wrong[DAMAGE_INPUT_CHANGED], PART / sizeof(float));
+    assert_int_equal(together.tally.wrong[DAMAGE_WRONG_VALUE], PART / sizeof(float));
+}
+
 RUN_TESTS(cmocka_unit_test(right_data_is_all_checked_and_all_replaced),
-          cmocka_unit_test(wrong_elements_are_counted_alike_and_kept))
+          cmocka_unit_test(wrong_elements_are_counted_alike_and_kept),
+          cmocka_unit_test(no_part_of_a_region_is_stepped_over))
