@@ -99,9 +99,9 @@ bool host_check_and_fill(enum instruction_set set, const struct pass *check,
     uint64_t checked = 0;
     for (uint64_t filled = 0; right && filled < tiles_in(fill); filled++) {
         struct tile fresh = tile_of(fill, filled, true);
-        struct tile old =
-            checked < tiles_in(check) ? tile_of(check, checked, false) : (struct tile){0};
-        if (old.address != fresh.address || old.bytes != fresh.bytes) {
+        bool all_checked = checked == tiles_in(check);
+        struct tile old = all_checked ? fresh : tile_of(check, checked, false);
+        if (all_checked || old.address != fresh.address || old.bytes != fresh.bytes) {
             fill_tile(set, fill, &fresh);
             continue;
         }
