@@ -30,7 +30,8 @@ values_of() {
 }
 
 @test "--list shows a plan that covers every dimension, and runs nothing" {
-    run inject crash -- 5 collmark-validate --backend mpi --list
+    # mpirun forwards a long plan in blocks, so a warning could land inside one of its lines.
+    run --separate-stderr inject crash -- 5 collmark-validate --backend mpi --list
     expect_status 0
     expect_equal "$(values_of --call), $(values_of --layout), $(values_of --placement), $(values_of --group)" \
         "blocking nonblocking persistent, flat list, in out, alternate halves world"
@@ -41,7 +42,7 @@ values_of() {
     expect_equal "$(grep -e '--group world' <<<"$output" | sed -E 's/ (-r|--count|--layout|-u) \S+//g' | sort -u |
         sed 's/ --call.*//' | uniq -c | awk '{ print $1 }' | sort -u)" 3
 
-    run validate 5 --backend mpi --list --level full --collective reduce -o sum --group world
+    run --separate-stderr validate 5 --backend mpi --list --level full --collective reduce -o sum --group world
     expect_equal "$(values_of ' -r') $(values_of ' -d' | wc -w)" "0 1 2 3 4 16"
 }
 
