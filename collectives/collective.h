@@ -46,6 +46,14 @@ enum {
 extern const struct collective *const collectives[COLLECTIVE_COUNT];
 extern const char *const collective_names[COLLECTIVE_COUNT + 1];
 
+/* From a bit for each of `collectives`, one for each of their kinds. */
+static inline unsigned collective_kinds(unsigned chosen) {
+    unsigned kinds = 0;
+    for (unsigned i = 0; i < COLLECTIVE_COUNT; i++)
+        kinds |= (chosen >> i & 1) << collectives[i]->kind;
+    return kinds;
+}
+
 /* NULL if there is none of that name. */
 const struct collective *collective_named(const char *name);
 

@@ -6,7 +6,7 @@
 load helpers
 load plugins/helpers
 
-MEASURING=(perf validate diagnose replay)
+MEASURING=(perf validate diagnose replay tune)
 PROGRAMS=("${MEASURING[@]}" topo)
 
 # start PROGRAM [NAME=VALUE]... [FLAG]... runs it at 2 ranks, in a new folder.
@@ -23,6 +23,7 @@ start() {
     validate) command=(collmark-validate --collective all_reduce --group world -d float -o sum) ;;
     diagnose) command=(collmark-diagnose --size 4K -n 2 --margin 99) ;;
     replay) command=(collmark-replay "$BATS_TEST_TMPDIR/stream.jsonl" --call blocking) ;;
+    tune) command=(collmark-tune -b 1K -e 1K --algorithm ring) ;;
     topo) command=(collmark-topo) ;;
     esac
     echo '{"op":"all_reduce","count":256}' >"$BATS_TEST_TMPDIR/stream.jsonl"
@@ -84,7 +85,7 @@ expect_failure() {
         start "$program" --label 'night "1"'
         expect_status 0
         refute_output 'Test failure' FAILED
-        [[ $program != @(validate|diagnose) || ${lines[-1]} == *PASSED:* ]] || fail "PASSED is not last"
+        [[ $program != @(validate|diagnose|tune) || ${lines[-1]} == *PASSED:* ]] || fail "PASSED is not last"
         expect_equal "$(jq -c '[.verdict, .exit_status, .complete, .label]' out.json)" '["pass",0,true,"night \"1\""]'
         expect_equal "$(xmllint --xpath 'count(//failure | //error)' out.xml)" 0
         expect_equal "$(metrics_verdict out.prom)" '1 1 0'
@@ -119,6 +120,8 @@ expect_failure() {
 
 @test "nothing ran" {
     for program in "${MEASURING[@]}"; do
+        # It has no algorithm to try; tests/algorithms.bats has tune's own ways to run nothing.
+        [[ $program != tune ]] || continue
         start "$program" FAULTY=refuse --backend "$FAULTY_PLUGIN"
         # diagnose has timed its memory copies, which need no backend.
         grade='NOTHING MEASURED'

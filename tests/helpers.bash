@@ -157,6 +157,11 @@ need_mpich() {
     [[ -x $MPICH_BUILDDIR/all_reduce_perf ]] || skip "MPICH is not installed"
 }
 
+# need_version LAUNCHER VERSION
+need_version() {
+    [[ $("$1" --version 2>&1) == *"$2"* ]] || skip "the fault is that of version $2"
+}
+
 need_namespaces() {
     limited "$ROOT/scripts/netns-cluster" 1 -- -np 1 true >/dev/null 2>&1 || skip "no network namespaces here"
 }

@@ -3,10 +3,6 @@
 
 load helpers
 
-need_version() {
-    [[ $("$1" --version 2>&1) == *"$2"* ]] || skip "the fault is that of version $2"
-}
-
 mpich() {
     limited mpirun.mpich -np "$1" "$MPICH_BUILDDIR/$2" "${@:3}"
 }

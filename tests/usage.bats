@@ -70,7 +70,7 @@ END
     expect_refusals <<'END'
 all_reduce_perf|-o bxor|need an integer type
 all_reduce_perf|--layout list|only all_gather, alltoall, gather and scatter
-all_reduce_perf|--algorithm ring|no backend of this run has a choice
+all_reduce_perf|--backend shm --algorithm ring|no backend of this run has a choice
 all_reduce_perf|--backend mpi -g 2|one rank per process
 all_reduce_perf|--backend mpi -G 2|it is for NCCL
 all_reduce_perf|--backend mpi -R 1|it is for NCCL

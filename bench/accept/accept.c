@@ -32,7 +32,7 @@ static status take_all_gpus(struct run *run) {
 static status choose_backend(struct accept *accept) {
     struct run *run = accept->run;
     struct common_options *options = &run->options;
-    TRY(select_backends(run, false, &accept->selection));
+    TRY(select_backends(run, false, 0, &accept->selection));
     TRY(job_agree(&run->job, exclusions_check_backends(&accept->exclusions, &accept->selection)));
     options->backends = accept->selection.items[0].typed;
     options->duration = 0;

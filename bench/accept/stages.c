@@ -184,7 +184,7 @@ const char *task_skip_reason(struct accept *accept, const struct task *task, int
                                               : COLLMARK_NO_REDUCTION};
     struct result row = {.backend = backend->name,
                          .backend_version = version_of(backend),
-                         .algorithm = algorithm_of(backend, accept->run->options.algorithm),
+                         .algorithm = accept->selection.items[0].algorithms[0],
                          .device = accept->selection.driver->name};
     result_set_case(&row, &test,
                     &(struct call){.ranks = ranks,

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "backend/mpi/mpi_backend.h"
 #include "bench/common/ending.h"
 #include "bench/common/launch_checks.h"
 #include "runtime/crash.h"
@@ -202,6 +203,8 @@ int program_main(struct program given, int argc, char **argv) {
     ending_prepare(&run);
     struct text shared = {0};
     check(program, &run, &shared, &refusal);
+    if (run.options.algorithm)
+        mpi_allow_forcing();
     run.owes_reports = refusal.code == COLLMARK_OK && run.launcher.rank == 0;
     if (!option_given(&run.line, "startup-timeout"))
         run.options.timeouts.starting = run.options.timeouts.running;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "backend/registry.h"
+#include "bench/common/algorithms.h"
 #include "bench/common/ending.h"
 #include "runtime/transport/mpi_transport.h"
 #include "runtime/watchdog.h"
@@ -118,23 +119,8 @@ static status add_automatic(const struct run *run, bool all, struct selection *s
     return COLLMARK_OK;
 }
 
-static status check_algorithm(const char *name, const struct selection *selection) {
-    struct text known = {0};
-    for (size_t i = 0; i < selection->count; i++) {
-        if (algorithm_of(selection->items[i].backend, name)) {
-            text_free(&known);
-            return COLLMARK_OK;
-        }
-        for (const char *const *other = selection->items[i].backend->algorithms; other && *other;
-             other++)
-            text_add_item(&known, ", ", "%s", *other);
-    }
-    const char *choices = text_finish(&known);
-    return FAIL(COLLMARK_BAD_USAGE, "bad value '%s' for --algorithm: %s%s", name,
-                *choices ? "expected one of " : "no backend of this run has a choice", choices);
-}
-
-status select_backends(const struct run *run, bool validating, struct selection *selection) {
+status select_backends(const struct run *run, bool validating, unsigned kinds,
+                       struct selection *selection) {
     watchdog_phase("backends");
     const struct device_driver *asked = device_at(run->options.device);
     *selection = (struct selection){.validating = validating,
@@ -146,8 +132,7 @@ status select_backends(const struct run *run, bool validating, struct selection 
                 ? add_automatic(run, validating || strcasecmp(name, "all") == 0, selection)
                 : add_backend(run, name, true, false, selection));
     }
-    return run->options.algorithm ? check_algorithm(run->options.algorithm, selection)
-                                  : COLLMARK_OK;
+    return algorithms_choose(run, kinds, selection);
 }
 
 status open_session(const struct run *run, const struct device_driver *driver, struct tuning tuning,
@@ -182,6 +167,11 @@ status selection_drop_unfit(const struct run *run, const struct session *session
     return COLLMARK_OK;
 }
 
+void selection_note_algorithm(struct chosen_backend *chosen, size_t index, bool ran) {
+    chosen->algorithms_run |= (uint64_t)ran << index;
+    chosen->algorithm_skip_reasons[index] = chosen->skip_reason;
+}
+
 static status check_ran(const struct selection *selection) {
     const char *reason = "the filters leave no case";
     bool any = false;
@@ -191,6 +181,12 @@ static status check_ran(const struct selection *selection) {
         if (item->named && !item->ran && selection->count > 1)
             return FAIL(COLLMARK_UNSUPPORTED, "nothing ran over %s: %s", item->backend->name,
                         reason);
+        for (size_t i = 0; i < item->algorithm_count; i++)
+            if ((item->named_algorithms & ~item->algorithms_run) >> i & 1)
+                return FAIL(COLLMARK_UNSUPPORTED, "nothing ran over %s with the algorithm %s: %s",
+                            item->backend->name, item->algorithms[i],
+                            item->algorithm_skip_reasons[i] ? item->algorithm_skip_reasons[i]
+                                                            : reason);
         any |= item->ran;
     }
     return any ? COLLMARK_OK : FAIL(COLLMARK_UNSUPPORTED, "nothing ran: %s", reason);

@@ -54,8 +54,7 @@ static status measure(struct diagnosis *diagnosis, int colour, bool between,
     if (!diagnosis->cluster.by_rank)
         session_regroup(diagnosis->session, colour, NULL);
     if (!diagnosis->cluster.by_rank || !between) {
-        TRY(session_open_backend(diagnosis->session, diagnosis->backend,
-                                 diagnosis->run->options.algorithm));
+        TRY(session_open_backend(diagnosis->session, diagnosis->backend, diagnosis->algorithm));
         session_add_comm_init(diagnosis->session, &diagnosis->comm_inits);
     }
     TRY(lead_or_follow(diagnosis, lead));
@@ -185,7 +184,7 @@ static status set_up(struct diagnosis *diagnosis) {
     TRY(job_agree(job, is_first_process(run) && blame->topology
                            ? switch_map_read(&blame->switches, blame->topology)
                            : COLLMARK_OK));
-    TRY(select_backends(run, false, &diagnosis->selection));
+    TRY(select_backends(run, false, 0, &diagnosis->selection));
     if (job->world.size * ranks_each(run) < 2 && !diagnosis->options.allow_one_rank)
         return FAIL(COLLMARK_UNSUPPORTED, "one rank has no peer to be compared with; start two or "
                                           "more with mpirun, or use several GPUs with -g");
@@ -209,6 +208,7 @@ static status run_diagnose(void *self, struct run *run) {
     ending_set_final_report(report_interruption, diagnosis);
     for (size_t i = 0; i < diagnosis->selection.count; i++) {
         diagnosis->backend = diagnosis->selection.items[i].backend;
+        diagnosis->algorithm = diagnosis->selection.items[i].algorithms[0];
         TRY(run_backend(diagnosis));
     }
     ending_set_final_report(NULL, NULL);

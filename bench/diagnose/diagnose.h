@@ -58,6 +58,7 @@ struct diagnosis {
     const struct device_driver *driver; /* the selection's */
     struct session *session;
     const struct collmark_backend *backend;
+    const char *algorithm;
     struct cluster cluster;
     struct command command;            /* in hand */
     struct rank_role *roles;           /* in it, of every rank */

@@ -107,10 +107,26 @@ static void announce_backend(const char *phase, const struct collmark_backend *b
 }
 
 const char *algorithm_of(const struct collmark_backend *backend, const char *name) {
-    for (const char *const *known = backend->algorithms; known && *known; known++)
-        if (!name || strcasecmp(*known, name) == 0)
+    if (!backend->algorithms)
+        return name;
+    for (const char *const *known = backend->algorithms; name && *known; known++)
+        if (strcasecmp(*known, name) == 0)
             return *known;
-    return NULL;
+    return !name || strcasecmp(name, DEFAULT_ALGORITHM) == 0 ? *backend->algorithms : NULL;
+}
+
+const char *const *algorithms_for(const struct collmark_backend *backend, enum collmark_kind kind) {
+    return backend->algorithms_for ? backend->algorithms_for(kind) : backend->algorithms;
+}
+
+bool algorithm_serves(const struct collmark_backend *backend, const char *algorithm,
+                      enum collmark_kind kind) {
+    if (!algorithm || strcmp(algorithm, DEFAULT_ALGORITHM) == 0)
+        return true;
+    for (const char *const *known = algorithms_for(backend, kind); known && *known; known++)
+        if (strcmp(*known, algorithm) == 0)
+            return true;
+    return false;
 }
 
 static void gather_comm_init(struct session *session, double own_us) {
@@ -142,13 +158,15 @@ status session_open_backend(struct session *session, const struct collmark_backe
     TRY(job_agree(session->job, local_ranks_check_sharing(session, backend)));
     announce_backend("connect", backend);
     watchdog_set_starting(true);
-    const char *known = algorithm_of(backend, algorithm);
+    session->algorithm = algorithm = algorithm_of(backend, algorithm);
+    bool library_chooses =
+        !backend->algorithms && algorithm && strcmp(algorithm, DEFAULT_ALGORITHM) == 0;
     struct collmark_setup setup = {
         .host = &collmark_services,
         .local_ranks = session->local_ranks,
         .threads = session->config.threads,
         .local = session->backend_ranks,
-        .algorithm = known ? known : algorithm_of(backend, NULL),
+        .algorithm = library_chooses ? NULL : algorithm,
         .all_gather = gather_for_backend,
         .parallel_init = session->config.tuning.parallel_init,
         .registration = session->config.tuning.registration,

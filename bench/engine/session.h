@@ -120,13 +120,21 @@ struct device *session_device(struct session *session, int local_rank);
 int session_host_gpus(const struct session *session);
 
 const char *version_of(const struct collmark_backend *backend);
-/* The backend's own spelling of the name, or for NULL its default; NULL if it has no such one. */
+/* The library's own choice, beside those that can be forced. */
+#define DEFAULT_ALGORITHM "default"
+/* The spelling of a backend that lists its `algorithms`, or NULL if it has no such one. NULL and
+ * DEFAULT_ALGORITHM are the first of them. For any other backend it is the name itself. */
 const char *algorithm_of(const struct collmark_backend *backend, const char *name);
+/* NULL-terminated, or NULL. */
+const char *const *algorithms_for(const struct collmark_backend *backend, enum collmark_kind kind);
+/* Whether the algorithm runs that kind, so that its rows may name it. */
+bool algorithm_serves(const struct collmark_backend *backend, const char *algorithm,
+                      enum collmark_kind kind);
 
 /* Why the backend cannot serve these groups, or NULL. */
 const char *session_skip_reason(const struct session *session,
                                 const struct collmark_backend *backend);
-/* An algorithm that the backend does not have leaves it to its default. */
+/* The algorithm is one of the backend's, or NULL. */
 status session_open_backend(struct session *session, const struct collmark_backend *backend,
                             const char *algorithm);
 status session_close_backend(struct session *session);

@@ -91,7 +91,7 @@ struct session {
     struct group *groups; /* `sizes.count` of them */
 
     const struct collmark_backend *backend;
-    const char *backend_version;
+    const char *backend_version, *algorithm;
     struct stack stack;
     double comm_init_us;               /* of the slowest group; right at the first process only */
     size_t host_budget, device_budget; /* for each rank here */

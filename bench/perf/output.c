@@ -49,6 +49,10 @@ static struct sweep_heading heading_of(const struct perf *perf) {
         .program = run->name,
         .backend = backend->name,
         .backend_version = version_of(backend),
+        .algorithm = run->options.algorithm &&
+                             algorithm_serves(backend, perf->algorithm, perf->collective->kind)
+                         ? perf->algorithm
+                         : NULL,
         .device = driver->name,
         .checker = device_is_gpu(driver) ? "GPU" : instruction_set_name(best_instruction_set()),
         .seed = run->options.seed,
@@ -143,8 +147,13 @@ static void count_half(struct perf *perf, const struct result *result) {
     footing->checked += result->checked_ops > 0;
     footing->average_busbw +=
         (result->busbw_GBps - footing->average_busbw) / (double)footing->measured;
-    if (perf->selection.count > 1)
-        comparison_add(&perf->comparison, result);
+    bool several = perf->chosen->algorithm_count > 1;
+    perf->comparison.of_algorithms |= several;
+    if (several || perf->selection.count > 1)
+        comparison_add(&perf->comparison,
+                       intern_format("%s%s%s", result->backend, several ? " " : "",
+                                     several ? perf->algorithm : ""),
+                       result);
 }
 
 status output_row(struct perf *perf, const struct test_case *test,
@@ -186,7 +195,8 @@ status output_row(struct perf *perf, const struct test_case *test,
 static void judge_average(struct perf *perf) {
     struct sweep_footing *footing = &perf->footing;
     double least = min_average_share * perf->environment.min_average;
-    if (!(footing->average_busbw < least))
+    bool all_skipped = !footing->measured && perf->chosen->algorithm_count > 1;
+    if (all_skipped || !(footing->average_busbw < least))
         return;
     struct finding finding = {.kind = FINDING_TOO_SLOW};
     finding_add(&finding, AS_TEXT("collective", perf->collective->name),

@@ -16,25 +16,45 @@ static status check_groups(const struct perf *perf) {
                        : COLLMARK_OK;
 }
 
-static status run_backend(struct perf *perf, const struct test_case *series, size_t count) {
+static double seconds_each(const struct perf *perf) {
+    size_t sweeps = 0;
+    FOR_EACH(chosen, perf->selection.items, perf->selection.count)
+        sweeps += chosen->algorithm_count;
+    return perf->run->options.duration / (double)sweeps;
+}
+
+static status run_algorithm(struct perf *perf, const struct test_case *series, size_t count,
+                            bool is_first) {
     const struct collmark_backend *backend = perf->chosen->backend;
     const struct job *job = &perf->run->job;
-    TRY(session_open_backend(perf->session, backend, perf->run->options.algorithm));
+    TRY(session_open_backend(perf->session, backend, perf->algorithm));
     const char *leak = mpi_persistent_leak(backend);
-    if (leak && perf->options.call == COLLMARK_PERSISTENT &&
+    if (leak && is_first && perf->options.call == COLLMARK_PERSISTENT &&
         perf->options.layout == COLLMARK_FLAT && !collective_is(perf->collective, POINT_TO_POINT))
         print_warning(perf->run, "%s", leak);
     TRY(plan_memory(perf, series, count, backend->capabilities & COLLMARK_NEEDS_CUDA));
-    TRY(job_agree(job,
-                  is_first_process(perf->run) ? plan_gates(perf, series, count) : COLLMARK_OK));
+    TRY(job_agree(job, is_first && is_first_process(perf->run) ? plan_gates(perf, series, count)
+                                                               : COLLMARK_OK));
     TRY(job_agree(job, output_heading(perf)));
-    TRY(sweep_run(perf, series, count,
-                  perf->run->options.duration / (double)perf->selection.count));
+    TRY(sweep_run(perf, series, count, seconds_each(perf)));
     TRY(job_agree(job, output_footing(perf)));
-    TRY(session_close_backend(perf->session));
-    return job_agree(job,
-                     check_gated_rows(perf->run, &perf->gates, true,
-                                      intern_format("%s could not run that size", backend->name)));
+    return session_close_backend(perf->session);
+}
+
+static status run_backend(struct perf *perf, const struct test_case *series, size_t count) {
+    struct chosen_backend *chosen = perf->chosen;
+    bool any_ran = false;
+    for (size_t i = 0; i < chosen->algorithm_count; i++) {
+        perf->algorithm = chosen->algorithms[i];
+        chosen->ran = false;
+        TRY(run_algorithm(perf, series, count, i == 0));
+        selection_note_algorithm(chosen, i, chosen->ran);
+        any_ran |= chosen->ran;
+    }
+    chosen->ran = any_ran;
+    return job_agree(&perf->run->job, check_gated_rows(perf->run, &perf->gates, true,
+                                                       intern_format("%s could not run that size",
+                                                                     chosen->backend->name)));
 }
 
 static status run_backends(struct perf *perf) {
@@ -58,7 +78,7 @@ static status run_perf(void *self, struct run *run) {
     if (collective_is(perf->collective, MOVES_NO_DATA))
         perf->options.min_bytes = perf->options.max_bytes = 0;
     TRY(gate_options_read_baseline(&perf->options.gates, run, &result_format, &perf->gates));
-    TRY(select_backends(run, false, &perf->selection));
+    TRY(select_backends(run, false, 1u << perf->collective->kind, &perf->selection));
     TRY(perf_check_backends(perf));
     TRY(open_session(run, perf->selection.driver, perf->options.tuning, &perf->session));
     int colour = environment_colour(&perf->environment, job->world.rank);

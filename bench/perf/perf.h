@@ -55,7 +55,8 @@ struct perf {
 
     /* For the backend in hand. */
     struct chosen_backend *chosen;
-    size_t fitting_bytes; /* the largest size that memory allows */
+    const char *algorithm; /* one of the chosen one's */
+    size_t fitting_bytes;  /* the largest size that memory allows */
     struct sweep_heading heading;
     struct sweep_footing footing;
     const char *last_remark;

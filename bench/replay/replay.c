@@ -96,7 +96,8 @@ static void add_wrong_rows(struct replay *replay) {
     }
 }
 
-static status open_trace(struct replay *replay, const struct collmark_backend *backend) {
+static status open_trace(struct replay *replay, const struct chosen_backend *chosen) {
+    const struct collmark_backend *backend = chosen->backend;
     bool only_blocks = !(backend->capabilities & (COLLMARK_ASYNCHRONOUS | COLLMARK_STREAM_ORDERED));
     replay->call = only_blocks && !option_given(&replay->run->line, "call") ? COLLMARK_BLOCKING
                                                                             : replay->options.call;
@@ -105,7 +106,7 @@ static status open_trace(struct replay *replay, const struct collmark_backend *b
         class->remark = NULL;
         class->barrier_checks = 0;
     }
-    TRY(session_open_backend(replay->session, backend, replay->run->options.algorithm));
+    TRY(session_open_backend(replay->session, backend, chosen->algorithms[0]));
     struct trace_config config = {
         &replay->stream, replay->origin, replay->call, row_describe(replay, NULL),
         replay->about,   replay,         note_route,   note_wrong};
@@ -123,7 +124,7 @@ static status run_trace(struct replay *replay, const char *backend) {
 }
 
 static status run_backend(struct replay *replay, struct chosen_backend *chosen) {
-    TRY(open_trace(replay, chosen->backend));
+    TRY(open_trace(replay, chosen));
     const char *leak = mpi_persistent_leak(chosen->backend);
     if (leak && replay->call == COLLMARK_PERSISTENT)
         print_warning(replay->run, "%s", leak);
@@ -187,7 +188,7 @@ static status run_replay(void *self, struct run *run) {
     count_windows(replay);
     classes_find(replay);
     TRY(gate_options_read_baseline(&replay->options.gates, run, &result_format, &replay->gates));
-    TRY(select_backends(run, false, &replay->selection));
+    TRY(select_backends(run, false, 0, &replay->selection));
     TRY(open_session(run, replay->selection.driver, DEFAULT_TUNING, &replay->session));
     TRY(selection_drop_unfit(run, replay->session, &replay->selection));
     TRY(rank_table_collect(run, replay->session, &replay->selection, 0));

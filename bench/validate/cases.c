@@ -98,6 +98,11 @@ static status visit_counts(struct planner *planner) {
     /* Open MPI never frees a persistent collective's memory, so a burn-in would run out. */
     if (validate->repeating && !flag_given(planner, "call"))
         calls &= ~(1u << COLLMARK_PERSISTENT);
+    /* MPI and NCCL force an algorithm only on their plain calls. */
+    if (planner->config->forced && !planner->config->backend->algorithms) {
+        calls = flag_given(planner, "call") ? calls : 1u << COLLMARK_BLOCKING;
+        layouts &= flag_given(planner, "layout") ? ~0u : 1u << COLLMARK_FLAT;
+    }
     if (!layouts)
         return COLLMARK_OK;
     test->count = 0;
@@ -161,7 +166,9 @@ status visit_cases(const struct validate *validate, const struct configuration *
     struct planner planner = {validate, config, visit, context, {0}, 0};
     for (unsigned i = 0; i < COLLECTIVE_COUNT; i++) {
         planner.test.collective = collectives[i];
-        if (validate->options.collectives >> i & 1)
+        if (validate->options.collectives >> i & 1 &&
+            (!config->forced ||
+             algorithm_serves(config->backend, config->algorithm, collectives[i]->kind)))
             TRY(visit_collective(&planner, i));
     }
     return COLLMARK_OK;

@@ -25,7 +25,8 @@ static void show_progress(struct course *course, const struct test_case *test) {
     const struct configuration *config = course->config;
     const struct run *run = validate->run;
     double now = clock_seconds();
-    bool starts_backend = !course->done && !config->thinned && !validate->repeating;
+    bool starts_backend =
+        !course->done && !config->thinned && !config->algorithm_index && !validate->repeating;
     bool announces = starts_backend && (config > validate->plan || run->options.progress);
     double waited = now - validate->last_progress;
     if (!is_first_process(run) ||
@@ -85,7 +86,7 @@ static status run_steps(struct course *course) {
 static status run_over_backend(struct course *course) {
     struct validate *validate = course->validate;
     const struct configuration *config = course->config;
-    bool is_main = config->grouping == GROUP_WORLD && !config->thinned;
+    bool is_main = config->grouping == GROUP_WORLD && !config->thinned && !config->forced;
     TRY(session_open_backend(config->session, config->backend, config->algorithm));
     if (is_main && !validate->repeating)
         session_add_comm_init(config->session, &validate->comm_inits);
@@ -106,7 +107,8 @@ static status run_course(struct course *course) {
         session_name_backend(config->session, config->backend, config->algorithm);
         TRY(visit(course, STEP_EXCLUDED, STEP_EXCLUDED, skip));
     }
-    bool too_late = config->thinned && !validate->repeating && !isinf(course->deadline) &&
+    bool too_late = (config->thinned || config->algorithm_index) && !validate->repeating &&
+                    !isinf(course->deadline) &&
                     time_is_up(validate->run, validate->started + validate->options.time_limit);
     if (course->steps.included && !too_late)
         TRY(run_over_backend(course));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backend/registry.h"
+#include "bench/common/algorithms.h"
 
 static status refuse(const struct exclusion *exclusion) {
     return FAIL(COLLMARK_BAD_USAGE, "bad value '%s' for --exclude: %s", exclusion->typed,
@@ -41,7 +42,11 @@ status exclusions_check_backends(const struct exclusions *exclusions,
     add_names(&backends, backend_names);
     FOR_EACH(chosen, selection->items, selection->count) {
         add_names(&backends, (const char *const[]){chosen->backend->name, NULL});
-        add_names(&algorithms, chosen->backend->algorithms);
+        const char *own[MAX_ALGORITHMS + 1] = {0};
+        /* Asking MPI for its names takes a while. */
+        if (chosen->backend->algorithms || chosen->algorithms[0])
+            algorithms_list(chosen->backend, ~0u, own, &(size_t){0});
+        add_names(&algorithms, own);
     }
     APPEND(backends.items, backends.count, NULL);
     APPEND(algorithms.items, algorithms.count, NULL);

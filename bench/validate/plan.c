@@ -1,6 +1,7 @@
 /* The plan: which backend runs on which device, in which groups, and how many cases each gets. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/validate/validate.h"
 
@@ -46,8 +47,17 @@ static status add_backend(struct validate *validate, struct session *session,
         return COLLMARK_OK;
     }
     config.version = version_of(config.backend);
-    config.algorithm = algorithm_of(config.backend, validate->run->options.algorithm);
-    add_configuration(validate, config);
+    const struct chosen_backend *chosen = config.chosen;
+    for (size_t i = 0; i < chosen->algorithm_count; i++) {
+        struct configuration with = config;
+        with.algorithm = algorithm_of(config.backend, chosen->algorithms[i]);
+        with.algorithm_index = i;
+        with.forced =
+            with.algorithm &&
+            strcmp(with.algorithm, algorithm_of(config.backend, DEFAULT_ALGORITHM)) != 0 &&
+            (chosen->algorithm_count > 1 || !config.backend->algorithms);
+        add_configuration(validate, with);
+    }
     if (validate->run->options.algorithm || config.thinned || !config.backend->algorithms)
         return COLLMARK_OK;
     config.thinned = true;

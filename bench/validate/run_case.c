@@ -54,6 +54,8 @@ void advise_on_stuck_case(const struct validate *validate, bool hung) {
         return;
     struct text lines = {0}, filter = {0};
     text_add(&filter, "backend=%s", config->backend->name);
+    if (config->forced)
+        text_add(&filter, ",algorithm=%s", config->algorithm);
     if (test->collective) {
         text_add(&lines, "# To run only the case that %s:\n#   ", hung ? "hung" : "failed");
         add_command(&lines, validate, config, test, false);
@@ -61,7 +63,9 @@ void advise_on_stuck_case(const struct validate *validate, bool hung) {
         text_add(&filter, ",collective=%s,call=%s", test->collective->name, call_names[test->call]);
     }
     text_add(&lines, "# To get past %s, add:\n#   --exclude",
-             test->collective ? "it and the cases like it" : "this backend");
+             test->collective ? "it and the cases like it"
+             : config->forced ? "this algorithm"
+                              : "this backend");
     text_add_shell_word(&lines, text_finish(&filter));
     fprintf(stderr, "%s\n", text_finish(&lines));
 }
@@ -70,6 +74,7 @@ status list_case(struct validate *validate, const struct configuration *config,
                  const struct test_case *test) {
     struct text line = {0};
     config->chosen->ran = true;
+    selection_note_algorithm(config->chosen, config->algorithm_index, true);
     add_flags(&line, config, test);
     text_add(&line, "\n");
     return print_output(validate->run, &line);
@@ -137,7 +142,10 @@ status run_case(struct validate *validate, const struct configuration *config,
     TRY(session_run(config->session, test, &thrice, &measurement));
     validate->test = (struct test_case){0};
     config->chosen->ran |= !measurement.skipped;
-    config->chosen->skip_reason = "the backend supports none of the chosen cases";
+    config->chosen->skip_reason = config->forced && measurement.whole.note
+                                      ? measurement.whole.note
+                                      : "the backend supports none of the chosen cases";
+    selection_note_algorithm(config->chosen, config->algorithm_index, !measurement.skipped);
     return record_case(validate, config, test, &measurement);
 }
 

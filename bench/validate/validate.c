@@ -175,11 +175,13 @@ static status run_validate(void *self, struct run *run) {
     TRY(job_agree(&run->job, path && is_first_process(run)
                                  ? known_issues_read(&validate->known, path)
                                  : COLLMARK_OK));
-    TRY(select_backends(run, true, &validate->selection));
+    TRY(select_backends(run, true, collective_kinds(validate->options.collectives),
+                        &validate->selection));
     TRY(job_agree(&run->job,
                   exclusions_check_backends(&validate->exclusions, &validate->selection)));
     warn_without_integer_sum(validate);
     warn_of_leak(validate);
+    validate->matrix.lists_algorithms = run->options.algorithm;
     validate->started = validate->last_progress = clock_seconds();
 
     struct session *session;

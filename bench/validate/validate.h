@@ -42,10 +42,12 @@ struct configuration {
     const struct device_driver *driver;
     enum grouping grouping;
     struct group_sizes sizes;
-    const char *algorithm; /* NULL for a backend that has no choice */
-    bool thinned;          /* it takes only a share of the cases */
-    enum step last_step;   /* later ones are no part of the plan */
-    size_t turns;          /* in each of which every group runs a case; not the excluded ones */
+    const char *algorithm;  /* NULL where the backend has no choice, or --algorithm made none */
+    size_t algorithm_index; /* among the chosen backend's */
+    bool forced;            /* it takes only the cases that its algorithm can run */
+    bool thinned;           /* it takes only a share of the cases */
+    enum step last_step;    /* later ones are no part of the plan */
+    size_t turns;           /* in each of which every group runs a case; not the excluded ones */
     struct session *session;
 };
 

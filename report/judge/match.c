@@ -37,12 +37,22 @@ static bool texts_conflict(const char *a, const char *b) {
     return a != b && a && b && *a && *b && strcasecmp(a, b) != 0;
 }
 
+/* These libraries chose for themselves unless the row says otherwise, so an empty field must not
+ * match a forced algorithm. */
+static const char *algorithm_used(const struct subject *subject, const struct subject *other) {
+    const char *backend = subject->backend && *subject->backend ? subject->backend : other->backend;
+    bool chooses = backend && (strcasecmp(backend, "mpi") == 0 || strcasecmp(backend, "nccl") == 0);
+    return chooses && !(subject->algorithm && *subject->algorithm) ? "default" : subject->algorithm;
+}
+
 unsigned subject_conflicts(const struct subject *old, bool old_is_log, const struct subject *new) {
 #define TEXTS(name) | (texts_conflict(old->name, new->name) ? SUBJECT_BIT(name) : 0)
 #define INTEGERS(name)                                                                           \
     | (old->name != new->name && old->name != UNKNOWN &&new->name != UNKNOWN ? SUBJECT_BIT(name) \
                                                                              : 0)
     unsigned conflicts = 0 SUBJECT_COLUMNS(TEXTS, INTEGERS);
+    if (texts_conflict(algorithm_used(old, new), algorithm_used(new, old)))
+        conflicts |= SUBJECT_BIT(algorithm);
     if (conflicts & SUBJECT_BIT(variant) && old_is_log &&
         !texts_conflict(old->variant, variant_as_logged(new->variant)))
         conflicts &= ~SUBJECT_BIT(variant);

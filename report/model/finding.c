@@ -40,7 +40,8 @@ void finding_add_case(struct finding *finding, const struct result *result) {
                 AS_TEXT("backend", result->backend), AS_INTEGER("size", result->size_bytes),
                 AS_TEXT("placement", result->placement), AS_TEXT("type", result->type),
                 AS_TEXT("op", result->op),
-                AS_INTEGER("root", result->root < 0 ? UNKNOWN : result->root));
+                AS_INTEGER("root", result->root < 0 ? UNKNOWN : result->root),
+                AS_TEXT("algorithm", result->algorithm));
 }
 
 bool finding_is_about(const struct finding *finding, const struct result *result) {

@@ -21,7 +21,7 @@ static bool same_series(const struct contest *a, const struct contest *b) {
     return a->key.type == b->key.type && a->key.op == b->key.op && a->key.root == b->key.root;
 }
 
-void comparison_add(struct comparison *comparison, const struct result *result) {
+void comparison_add(struct comparison *comparison, const char *name, const struct result *result) {
     if (result_is_empty(result) || !(result->time_us > 0) || result_is(result, RESULT_WRONG))
         return;
     if (!comparison->contests.count)
@@ -29,10 +29,10 @@ void comparison_add(struct comparison *comparison, const struct result *result) 
     struct contest wanted = {
         .key = {intern(result->type), intern(result->op), result->root, result->size_bytes}};
     struct contest *contest = hash_table_obtain(&comparison->contests, &wanted.key);
-    if (contest->last_backend == result->backend)
+    if (contest->last_backend == name)
         return;
-    contest->last_backend = result->backend;
-    struct backend_time entry = {result->backend, result->time_us};
+    contest->last_backend = name;
+    struct backend_time entry = {name, result->time_us};
     if (!contest->first.backend || entry.time_us < contest->first.time_us) {
         contest->second = contest->first;
         contest->first = entry;
@@ -74,7 +74,8 @@ void comparison_finish(struct comparison *comparison, struct text *text) {
                last[1].first.backend == first->first.backend)
             last++;
         if (!titled)
-            text_add(text, "# Fastest backend by size\n");
+            text_add(text, "# Fastest %s by size\n",
+                     comparison->of_algorithms ? "algorithm" : "backend");
         titled = true;
         add_range(text, first, last);
     }

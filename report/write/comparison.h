@@ -1,4 +1,4 @@
-/* Which of several backends was fastest over each range of sizes, and by how much. */
+/* Which of several backends or algorithms was fastest over each range of sizes, and by how much. */
 #ifndef REPORT_WRITE_COMPARISON_H
 #define REPORT_WRITE_COMPARISON_H
 
@@ -8,10 +8,12 @@
 /* A zeroed one is empty. */
 struct comparison {
     struct hash_table contests;
+    bool of_algorithms;
 };
 
-/* Only a backend's first time for each case counts, and none with wrong data. */
-void comparison_add(struct comparison *comparison, const struct result *result);
+/* Only the first time of each name, which is interned, counts for a case; none with wrong data
+ * does. */
+void comparison_add(struct comparison *comparison, const char *name, const struct result *result);
 /* Adds nothing unless two backends met in some case. Frees the comparison. */
 void comparison_finish(struct comparison *comparison, struct text *text);
 

@@ -8,6 +8,7 @@
 struct sweep_heading {
     const char *program;
     const char *backend, *backend_version, *device, *checker;
+    const char *algorithm; /* NULL unless --algorithm chose it */
     int64_t seed;
     int threads, gpus;
     size_t min_bytes, max_bytes, step_bytes;

@@ -85,10 +85,12 @@ void table_add_heading(struct text *text, const struct sweep_heading *heading) {
     bool by_factor = heading->step_factor > 1;
     text_add(text,
              "# collmark version %s backend=%s (%s) buffers=%s checker=%s timing=%s seed=%" PRId64
-             "\n",
+             "%s%s\n",
              COLLMARK_VERSION, as_word(heading->backend), heading->backend_version, heading->device,
              heading->checks ? heading->checker : "off",
-             heading->isolated ? "isolated" : "pipelined", heading->seed);
+             heading->isolated ? "isolated" : "pipelined", heading->seed,
+             heading->algorithm ? " algorithm=" : "",
+             heading->algorithm ? as_word(heading->algorithm) : "");
     text_add(text, "# Collective test starting: %s\n", heading->program);
     text_add(
         text,

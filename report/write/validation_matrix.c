@@ -64,6 +64,9 @@ void matrix_add(struct validation_matrix *matrix, const struct result *result) {
                            : result_is(result, RESULT_KNOWN) ? KNOWN
                                                              : SKIPPED;
     column_for(matrix, result)->cases[collective_index(result)][outcome]++;
+    if (outcome != SKIPPED && matrix->lists_algorithms && result->algorithm)
+        tally(&matrix->algorithms, &matrix->algorithm_count,
+              intern_format("%s: %s", result->backend, result->algorithm));
     if (outcome == SKIPPED)
         tally(
             &matrix->skips, &matrix->skip_count,
@@ -77,9 +80,10 @@ bool matrix_add_failure(struct validation_matrix *matrix, const struct result *r
                            ? result->collective
                            : intern_format("%s %s", result->type, result->op);
     bool probed = strncmp(result->variant, "probe=", 6) == 0;
-    const char *name =
-        intern_format("%s (%s): %s in %s%s", result->backend, result->device,
-                      finding_classes[finding->kind].name, what, probed ? ", probed" : "");
+    const char *name = intern_format(
+        "%s (%s): %s in %s%s%s", result->backend, result->device,
+        finding_classes[finding->kind].name, what, probed ? ", probed" : "",
+        result->algorithm ? intern_format(", with the algorithm %s", result->algorithm) : "");
     size_t i = 0;
     while (i < matrix->cause_count && matrix->causes[i].name != name)
         i++;
@@ -172,6 +176,8 @@ static void add_tallies(const char *title, const struct tallied *items, size_t c
 void matrix_add_report(const struct validation_matrix *matrix, double duration, struct text *text) {
     if (matrix->column_count)
         add_matrix(matrix, text);
+    add_tallies("\nCases run with each algorithm\n", matrix->algorithms, matrix->algorithm_count,
+                text);
     add_tallies("\nSkipped (*)\n", matrix->skips, matrix->skip_count, text);
     if (duration > 0)
         add_speeds(matrix, duration, text);

@@ -11,8 +11,9 @@ struct validation_matrix {
     size_t column_count;
     struct cause *causes;
     size_t cause_count;
-    struct tallied *skips, *seen_hosts;
-    size_t skip_count, seen_host_count;
+    struct tallied *skips, *seen_hosts, *algorithms;
+    size_t skip_count, seen_host_count, algorithm_count;
+    bool lists_algorithms;
     size_t left_out; /* cases for which there was no time; they have no result */
 };
 

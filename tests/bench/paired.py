@@ -21,7 +21,8 @@ low, high = pairs[skipped], pairs[-1 - skipped]
 line += f" ({low:.2f} to {high:.2f}, {count} pairs)"
 if target:
     least, most = map(float, target)
-    line += f"  target {f'{least:g} to' if least > 0 else 'at most'} {most:g}:"
+    bounds = f"{least:g} to {most:g}" if least > 0 else f"at most {most:g}"
+    line += f"  target {f'at least {least:g}' if math.isinf(most) else bounds}:"
     line += " met" if least <= figure <= most else " MISSED"
     if low < least < high or low < most < high:
         line += ", within the noise"

@@ -1,7 +1,8 @@
 /* Shows a library's fault with none of collmark's code, at 2 ranks. Exits 7 if the result is wrong.
  * Usage: bare-mpi reduce-in-place | all_gatherv | all_gather | gather | scatter; the last three are
  * persistent.
- * Or: bare-mpi leak, which exits 7 if freed persistent requests keep their memory.
+ * Or, on the hosts that collmark-mpi(7) gives: bare-mpi all_reduce-in-place | gather-in-place |
+ * reduce. Or: bare-mpi leak, which exits 7 if freed persistent requests keep their memory.
  */
 #include <malloc.h>
 #include <mpi.h>
@@ -23,6 +24,23 @@ static bool reduce_in_place(int rank) {
     MPI_Reduce(rank == ROOT ? MPI_IN_PLACE : input, rank == ROOT ? input : output, COUNT, MPI_INT,
                MPI_SUM, ROOT, MPI_COMM_WORLD);
     return rank != ROOT || input[1] == 1 + 100001;
+}
+
+static bool all_reduce_in_place(int rank) {
+    static int large[1 << 18];
+    large[0] = rank == 0;
+    MPI_Allreduce(MPI_IN_PLACE, large, 1 << 18, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    return large[0] == 1;
+}
+
+static bool gather_in_place(int rank) {
+    MPI_Gather(rank ? input : MPI_IN_PLACE, 64, MPI_INT, input, 64, MPI_INT, 0, MPI_COMM_WORLD);
+    return rank || (input[1] == 1 && input[65] == 100001);
+}
+
+static bool reduce_at_first(int rank) {
+    MPI_Reduce(input, output, COUNT, MPI_INT, MPI_MIN, 0, MPI_COMM_WORLD);
+    return rank || output[1] == 1;
 }
 
 static bool honours_offset_alone(void) {
@@ -85,9 +103,12 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 2 * COUNT; i++)
         input[i] = 100000 * rank + i;
     bool right =
-        argc == 2 && (strcmp(argv[1], "leak") == 0              ? frees_requests()
-                      : strcmp(argv[1], "all_gatherv") == 0     ? honours_offset_alone()
-                      : strcmp(argv[1], "reduce-in-place") == 0 ? reduce_in_place(rank)
+        argc == 2 && (strcmp(argv[1], "leak") == 0                  ? frees_requests()
+                      : strcmp(argv[1], "all_reduce-in-place") == 0 ? all_reduce_in_place(rank)
+                      : strcmp(argv[1], "gather-in-place") == 0     ? gather_in_place(rank)
+                      : strcmp(argv[1], "reduce") == 0              ? reduce_at_first(rank)
+                      : strcmp(argv[1], "all_gatherv") == 0         ? honours_offset_alone()
+                      : strcmp(argv[1], "reduce-in-place") == 0     ? reduce_in_place(rank)
                                                                 : run_persistent(argv[1], rank));
     MPI_Finalize();
     return right ? 0 : 7;

@@ -82,7 +82,7 @@ TEST(the_comparison_names_the_fastest_for_each_range) {
     struct comparison comparison = {0};
     for (size_t i = 0; i < 6; i++) {
         struct result row = row_of(i < 3 ? "mpi" : "shm", 8 << 10 * (i % 3), times[i / 3][i % 3]);
-        comparison_add(&comparison, &row);
+        comparison_add(&comparison, row.backend, &row);
     }
     struct text text = {0};
     comparison_finish(&comparison, &text);

@@ -79,7 +79,8 @@ struct result session_describe(const struct session *session, const struct test_
     result.hosts = session->comm.hosts;
     result.group = session->colour;
     result.timing = timing_names[method->timing];
-    result.algorithm = session->stack.setup.algorithm;
+    if (algorithm_serves(session->backend, session->algorithm, test->collective->kind))
+        result.algorithm = session->algorithm;
     result.variant = variant_of(session, test, method);
     result.gpu = intern(session->locals[0].device.identity.model);
     result.seed = session->config.seed;
@@ -312,7 +313,7 @@ void session_name_backend(struct session *session, const struct collmark_backend
                           const char *algorithm) {
     session->backend = backend;
     session->backend_version = version_of(backend);
-    session->stack.setup.algorithm = algorithm;
+    session->algorithm = algorithm;
     session->comm_init_us = NAN;
     FOR_EACH(group, session->groups, session->sizes.count)
         group->comm_init_us = NAN;

@@ -102,8 +102,7 @@ status trace_check_barrier(struct trace *trace, const struct entry *entry, uint6
     TRY(session_create(&trace->session->config, &session));
     session_regroup(session, !trace->subcomms[form_of(trace->config.stream, entry)->group].stack,
                     NULL);
-    TRY(session_open_backend(session, trace->session->backend,
-                             trace->session->stack.setup.algorithm));
+    TRY(session_open_backend(session, trace->session->backend, trace->session->algorithm));
     TRY(session_run(session, &test, &method, &measurement));
     for (size_t i = 0; i < measurement.finding_count; i++)
         report_wrong(trace, entry, 1, measurement.findings[i]);

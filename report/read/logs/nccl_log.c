@@ -76,6 +76,7 @@ static status take_collmark_version(const struct nccl_reader *reading, const cha
     common->backend_version = intern_format("%.*s", (int)(to - from - 2), from + 2);
     common->device = word_after(to, "buffers=");
     common->timing = word_after(to, "timing=");
+    common->algorithm = word_after(to, "algorithm=");
     common->seed = integer_after(to, "seed=", UNKNOWN);
     return COLLMARK_OK;
 }

@@ -170,6 +170,10 @@ collmark_status sync(void *opaque, int /*local_rank*/) {
     });
 }
 
+const char *const *algorithms_for(collmark_kind kind) {
+    return kind == COLLMARK_ALL_REDUCE ? algorithms : nullptr;
+}
+
 constexpr struct collmark_backend describe() {
     struct collmark_backend backend {};
     backend.abi = COLLMARK_BACKEND_ABI;
@@ -177,6 +181,7 @@ constexpr struct collmark_backend describe() {
     backend.name = "gloo";
     backend.capabilities = COLLMARK_ASYNCHRONOUS;
     backend.algorithms = algorithms;
+    backend.algorithms_for = algorithms_for;
     backend.version = version;
     backend.create = create;
     backend.destroy = destroy;

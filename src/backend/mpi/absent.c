@@ -7,3 +7,15 @@ const char *mpi_persistent_leak(const struct collmark_backend *backend) {
     (void)backend;
     return NULL;
 }
+
+void mpi_allow_forcing(void) {
+}
+
+const char *mpi_components_above_tuned(void) {
+    return "";
+}
+
+bool mpi_rule_for(enum collmark_kind kind, const char *algorithm, struct mpi_rule *rule) {
+    (void)kind, (void)algorithm, (void)rule;
+    return false;
+}

@@ -7,6 +7,7 @@
 
 #include "backend/common/blocks.h"
 #include "backend/common/endpoint.h"
+#include "backend/mpi/algorithms.h"
 #include "backend/mpi/calls.h"
 #include "runtime/comm.h"
 #include "runtime/transport/mpi_transport.h"
@@ -15,6 +16,7 @@ struct mpi_context {
     MPI_Comm comm;
     int ranks, rank;
     bool reads_cuda, is_open_mpi, is_mpich_4_0_2;
+    const char *algorithm, *obstacle; /* the forced one, and what keeps it from being used */
     TAILQ_HEAD(, mpi_call) pending;
 };
 
@@ -55,9 +57,12 @@ static status create(const struct collmark_setup *setup, void **created) {
     context->is_mpich_4_0_2 = strcmp(mpi_library(), "MPICH 4.0.2") == 0;
     TAILQ_INIT(&context->pending);
     const struct comm *group = setup->group;
-    TRY(outcome_of(
-        MPI_Comm_dup(group->handle == NO_MPI_COMM ? MPI_COMM_SELF : MPI_Comm_f2c(group->handle),
-                     &context->comm)));
+    MPI_Comm parent = group->handle == NO_MPI_COMM ? MPI_COMM_SELF : MPI_Comm_f2c(group->handle);
+    context->algorithm = setup->algorithm;
+    context->obstacle = setup->algorithm ? mpi_forcing_obstacle() : NULL;
+    TRY(outcome_of(setup->algorithm && !context->obstacle
+                       ? mpi_dup_forcing(parent, setup->algorithm, &context->comm)
+                       : MPI_Comm_dup(parent, &context->comm)));
     MPI_Comm_set_name(context->comm, "collmark data");
     MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN);
     return setup->local[0].gpu < 0 ? COLLMARK_OK : ask_about_cuda(&context->reads_cuda);
@@ -96,6 +101,11 @@ static struct collmark_support supports(void *created, const struct collmark_ope
     enum collmark_kind kind = operation->kind;
     bool supplied =
         operation->reduction != COLLMARK_NO_REDUCTION && mpi_lacks_type(operation->type);
+    const char *refusal = context->algorithm && !context->obstacle
+                              ? mpi_algorithm_refusal(context->algorithm, operation, context->ranks)
+                              : context->obstacle;
+    if (refusal)
+        return support_refused(refusal);
     /* CUDA-aware libraries exclude some calls that do not block, and give reducers GPU pointers. */
     if (operation->memory == COLLMARK_CUDA_MEMORY &&
         (!context->reads_cuda || supplied ||
@@ -136,6 +146,8 @@ static struct collmark_support supports(void *created, const struct collmark_ope
     struct collmark_support support = {COLLMARK_SUPPORTED, 0, NULL};
     if (supplied)
         support.text = "MPI lacks this type: collmark's reducer is used";
+    if (context->algorithm && mpi_algorithm_doubt(context->algorithm))
+        support.text = mpi_algorithm_doubt(context->algorithm);
     if (kind == COLLMARK_REDUCE_SCATTER)
         support.traits = COLLMARK_RESULT_FIRST | COLLMARK_SCRATCH_INPUT;
     if (kind == COLLMARK_SENDRECV)
@@ -282,4 +294,5 @@ const struct collmark_backend mpi_backend = {
     .test = test,
     .wait = wait_for,
     .sync = sync_all,
+    .algorithms_for = mpi_algorithms_for,
 };

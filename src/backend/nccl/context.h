@@ -50,6 +50,7 @@ struct nccl_context {
     enum registration registration;
     int cta_policy;
     const char *remark;
+    unsigned lacking; /* the kinds for which NCCL refused the forced algorithm, as bits */
     atomic_bool aborted;
 };
 
@@ -71,6 +72,18 @@ bool nccl_in_group(void);
  * error is a failure. */
 status nccl_poll(struct nccl_rank *rank, CUevent event, bool *done);
 void nccl_abort(void *context);
+
+/* algorithms.c */
+const char *const *nccl_algorithms_for(enum collmark_kind kind);
+/* Calls `connect` while the variables name the setup's algorithm. */
+status nccl_connect_forcing(struct nccl_context *context, const ncclUniqueId *id,
+                            status (*connect)(struct nccl_context *, const ncclUniqueId *));
+/* Only running tells whether the hardware has an algorithm. `refused` is 0, or the bit of a kind
+ * that lacks it, after which the communicators can only be aborted. */
+status nccl_try_algorithm(struct nccl_context *context, unsigned *refused);
+/* Why NCCL would not run the operation with the forced algorithm, or NULL. */
+const char *nccl_algorithm_refusal(const struct nccl_context *context,
+                                   const struct collmark_operation *operation);
 
 /* support.c */
 struct collmark_support nccl_supports(void *context, const struct collmark_operation *operation);

@@ -142,7 +142,10 @@ status nccl_load(const struct collmark_host *host) {
     return COLLMARK_OK;
 }
 
+_Thread_local ncclResult_t nccl_last_failure;
+
 void nccl_record_failure(ncclResult_t result, const char *action) {
+    nccl_last_failure = result;
     const char *detail = nccl.last_error(NULL); /* one for the whole process */
     bool detailed = detail && *detail;
     status_record(COLLMARK_BACKEND_ERROR, "NCCL cannot %s: %s%s%s", action, nccl.error_text(result),

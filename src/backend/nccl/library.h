@@ -12,6 +12,7 @@ enum {
     SINCE_OLDEST = 21800,
     SINCE_REGISTRATION = 21900,
     SINCE_FP8 = 22400,
+    SINCE_STRICT_ALGORITHMS = 22400,
     SINCE_WINDOWS = 22700,
     SINCE_CTA_POLICY = 22700,
     SINCE_ZERO_CTA = 22800,
@@ -43,6 +44,7 @@ status nccl_load(const struct collmark_host *host);
 
 /* Records "NCCL cannot ACTION: ..." with the library's own error text. */
 void nccl_record_failure(ncclResult_t result, const char *action);
+extern _Thread_local ncclResult_t nccl_last_failure;
 
 /* ncclInProgress passes, so the caller must see that the call finishes. */
 static inline status nccl_check(ncclResult_t result, const char *action) {

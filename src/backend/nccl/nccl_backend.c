@@ -192,7 +192,13 @@ static status discard(struct nccl_context *context) {
     return COLLMARK_OK;
 }
 
-static status nccl_create(const struct collmark_setup *setup, void **context) {
+static status connect_all(struct nccl_context *context, const ncclUniqueId *id) {
+    if (context->setup->parallel_init && context->setup->threads > 1)
+        return connect_in_parallel(context, id);
+    return connect_ranks(context->local, context->setup->local_ranks, id);
+}
+
+static status open_context(const struct collmark_setup *setup, void **context) {
     struct nccl_context *own = allocate_array(1, sizeof *own);
     own->setup = setup;
     own->local = allocate_array((size_t)setup->local_ranks, sizeof *own->local);
@@ -206,9 +212,29 @@ static status nccl_create(const struct collmark_setup *setup, void **context) {
     }
     /* From here there may be something to abort. */
     *context = own;
-    if (setup->parallel_init && setup->threads > 1)
-        return connect_in_parallel(own, &id);
-    return connect_ranks(own->local, setup->local_ranks, &id);
+    return nccl_connect_forcing(own, &id, connect_all);
+}
+
+/* After ncclInvalidUsage, NCCL asks for new communicators. */
+static status abandon(void **context) {
+    struct nccl_context *own = *context;
+    *context = NULL;
+    FOR_EACH(rank, own->local, own->setup->local_ranks) {
+        TRY(nccl_select_gpu(rank));
+        TRY(nccl_check(nccl.abort(rank->communicator), "abort a communicator"));
+    }
+    return discard(own);
+}
+
+static status nccl_create(const struct collmark_setup *setup, void **context) {
+    for (unsigned lacking = 0, refused;; lacking |= refused) {
+        TRY(open_context(setup, context));
+        ((struct nccl_context *)*context)->lacking = lacking;
+        TRY(nccl_try_algorithm(*context, &refused));
+        if (!refused)
+            return COLLMARK_OK;
+        TRY(abandon(context));
+    }
 }
 
 static status disconnect(struct nccl_rank *rank) {
@@ -315,4 +341,5 @@ const struct collmark_backend nccl_backend = {
     .withdraw = nccl_withdraw,
     .abort = nccl_abort,
     .mark = nccl_mark,
+    .algorithms_for = nccl_algorithms_for,
 };

@@ -132,6 +132,7 @@ static const char *known_fault(const struct nccl_context *context,
 struct collmark_support nccl_supports(void *context, const struct collmark_operation *operation) {
     const struct nccl_context *own = context;
     const char *reason = refusal(own, operation);
+    reason = reason ? reason : nccl_algorithm_refusal(own, operation);
     if (reason)
         return support_refused(reason);
     reason = why_missing(operation);

@@ -190,7 +190,9 @@ struct collmark_setup {
     int threads;     /* that drive them, each an equal run of consecutive local ranks */
     int hosts;       /* that the group spans */
     const struct collmark_local_rank *local;
-    const char *algorithm; /* one of the backend's `algorithms`; NULL if it lists none */
+    /* One of the backend's `algorithms`. If it lists none: NULL, or a name from algorithms_for().
+     */
+    const char *algorithm;
 
     /* Collects `bytes` from each of the group's processes, in rank order. All of them must call
      * it, and only from within create() or destroy(), in the calling thread. */
@@ -265,6 +267,11 @@ struct collmark_backend {
     /* For a stream-ordered backend: a work for all that is in the rank's stream by now, such as
      * graph replays, which no submit() stands for. */
     enum collmark_status (*mark)(void *context, int local_rank, collmark_work *work);
+
+    /* The algorithms for that kind, NULL-terminated, or NULL. It does not communicate. With
+     * `algorithms`, they are some of those. Without, the library chooses by itself unless the setup
+     * names one, and supports() then refuses whatever the library would not run with it. */
+    const char *const *(*algorithms_for)(enum collmark_kind kind);
 };
 
 /* The one symbol that a plug-in exports. */

@@ -6,6 +6,7 @@
 #include "tests/standin/core/machine.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 struct batch {
@@ -108,7 +109,8 @@ static void start(struct batch *batch, CUcontext context) {
     context->operations += (uint64_t)batch->count;
     enum fault fault = machine_fault(context->gpu, context->operations);
     batch->stage = fault == FAULT_HANG || fault == FAULT_ASYNC_ERROR ? STALLED : STARTED;
-    for (int i = 0; fault == FAULT_SLOW && i < batch->count; i++)
+    bool is_slow = fault == FAULT_SLOW && strcmp(batch->comm->protocol, "LL") != 0;
+    for (int i = 0; is_slow && i < batch->count; i++)
         nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     if (fault == FAULT_ASYNC_ERROR)
         batch->comm->error = remember_error(ncclRemoteError, "an injected fault (stand-in)");

@@ -13,6 +13,7 @@ static ncclComm_t living;
 ncclComm_t communicator_check(ncclComm_t handle) {
     ncclComm_t comm = object_check(handle, "communicator");
     REQUIRE(!comm->job, "the communicator is used while a call is in progress");
+    REQUIRE(comm->error != ncclInvalidUsage, "after ncclInvalidUsage it can only be aborted");
     REQUIRE(comm->ready, "the communicator is used before it is initialised");
     return comm;
 }
@@ -76,6 +77,11 @@ static ncclResult_t initialise(ncclComm_t *result, int ranks, const ncclUniqueId
     const char *override = this_machine()->nccl_minor >= 14 ? getenv("NCCL_COMM_BLOCKING") : NULL;
     comm->blocking = override && *override ? strcmp(override, "0") != 0 : blocking;
     comm->context = context;
+    snprintf(comm->algorithm, sizeof comm->algorithm, "%s",
+             getenv("NCCL_ALGO") ? getenv("NCCL_ALGO") : "");
+    snprintf(comm->protocol, sizeof comm->protocol, "%s",
+             getenv("NCCL_PROTO") ? getenv("NCCL_PROTO") : "");
+    REQUIRE(!strstr(comm->protocol, "LL128"), "LL128 is forced, which can corrupt data");
     comm->zero_cta = strstr(settings, "CTAPolicy=2");
     comm->next = living;
     living = comm;

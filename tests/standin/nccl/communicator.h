@@ -11,6 +11,7 @@ struct ncclComm {
     CUcontext context;
     bool blocking, ready, finalised, zero_cta;
     ncclResult_t error;
+    char algorithm[24], protocol[24]; /* NCCL_ALGO and NCCL_PROTO when it was made */
 
     /* A non-blocking call that has not yet been reported as done. */
     struct job *job;

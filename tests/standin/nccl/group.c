@@ -3,6 +3,7 @@
 #include "communicator.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct job {
     struct request *requests;
@@ -95,6 +96,16 @@ bool group_poll(ncclComm_t comm) {
     return true;
 }
 
+/* Its GPUs have no NVLS, no network that reduces, and share one host, which rules out PAT. */
+static bool lacks_algorithm(const struct request *request) {
+    const char *name = request->comm->algorithm;
+    if (request->kind != COMMUNICATE || request->call.kind > BROADCAST || !*name ||
+        strchr(name, ':'))
+        return false;
+    return strcasecmp(name, "Ring") != 0 &&
+           (strcasecmp(name, "Tree") != 0 || request->call.kind != ALL_REDUCE);
+}
+
 static ncclResult_t end_group(void) {
     struct job job = pending;
     pending = (struct job){0};
@@ -103,6 +114,13 @@ static ncclResult_t end_group(void) {
     EACH_REQUEST(request, &job) {
         if (request->stream)
             request->stream->grouped--;
+    }
+    if (lacks_algorithm(job.requests)) {
+        EACH_REQUEST(request, &job) {
+            request->comm->error = ncclInvalidUsage;
+        }
+        free(job.requests);
+        return remember_error(ncclInvalidUsage, "no algorithm/protocol available");
     }
     if (job.requests[0].kind == COMMUNICATE)
         batch_check(job.requests, job.count);

@@ -67,11 +67,14 @@ static void trace_call(ncclComm_t comm, const struct call *call, bool in_place, 
     char peer[32] = "";
     if (shape->peer)
         snprintf(peer, sizeof peer, " %s=%d", shape->peer, call->peer);
-    trace(comm, "count=%zu type=%s%s%s%s in_place=%d registered=%d null_stream=%d captured=%d",
+    trace(comm,
+          "count=%zu type=%s%s%s%s in_place=%d registered=%d null_stream=%d captured=%d%s%s%s%s",
           call->count, element_types[call->type].name, shape->reduces ? " op=" : "",
           shape->reduces ? reduction_name(call->reduction) : "", peer, in_place,
           call->send.registration || call->receive.registration,
-          stream == comm->context->null_stream, stream->capturing);
+          stream == comm->context->null_stream, stream->capturing,
+          *comm->algorithm ? " algorithm=" : "", comm->algorithm,
+          *comm->protocol ? " protocol=" : "", comm->protocol);
 }
 
 static ncclResult_t issue(enum call_kind kind, const void *send, void *receive, size_t count,
