@@ -58,7 +58,7 @@ aarch64-build:
 	  src/util/host/instruction_set.c src/backend/common/arithmetic.c) >/dev/null
 
 check: test-builds
-	@BUILDDIR=$(abspath $(BUILDDIR)) tests/run tests/*.bats
+	@BUILDDIR=$(abspath $(BUILDDIR)) TEST_TAGS='!slow' tests/run tests/*.bats
 
 # The suites that make builds, or run other builds, have nothing to show the sanitizers.
 SANITIZED_SUITES := $(filter-out $(patsubst %,tests/%.bats,builds install product ptx simulated), \

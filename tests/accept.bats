@@ -134,6 +134,7 @@ all_gather: passed 3, reduce_scatter: passed 3, alltoall: passed 3, all_reduce o
     expect_output 'this was left out: fabric, '
 }
 
+# bats test_tags=slow
 @test "full has every collective, the probes and a burn-in, and keeps the results of the other checks" {
     run accept 2 --level full --duration 1s "${BRIEF[@]:0:6}" --exclude 'op=prod|min|max|avg|mulsum|band|bor|bxor'
     expect_status 0

@@ -14,6 +14,7 @@ composed() {
     awk '$4 == "composed" && $1 == "all_reduce" {print $2}' routes.txt | uniq | xargs
 }
 
+# bats test_tags=slow
 @test "every collective is right on gloo and shm at 1, 2, 3, 5 and 7 ranks" {
     for ranks in 1 2 3 5 7; do
         run validate "$ranks" --backend "$PLUGINS" "${EVERY_COLLECTIVE[@]}" --csv "$ranks.csv"

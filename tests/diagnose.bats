@@ -129,6 +129,7 @@ load diagnose/helpers
     expect_equal "$(distinct one.csv concurrent test=send)" 1 # a thread's GPUs have one clock
 }
 
+# bats test_tags=slow
 @test "diagnose: 256 simulated ranks" {
     need_simgrid
     run limited "$ROOT/scripts/simulated-cluster" 128 --ranks-per-host 2 --rate 200mbit --slow-host 77:100mbit -- \

@@ -167,6 +167,7 @@ expect_failure() {
 }
 
 # The limit leaves room for MPI's shared memory, and blank lines fill the results file up to it.
+# bats test_tags=slow
 @test "a full disk" {
     for program in "${PROGRAMS[@]}"; do
         start "$program"

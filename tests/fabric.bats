@@ -126,6 +126,7 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     done
 }
 
+# bats test_tags=slow
 @test "128 simulated hosts on 8 leaves take few rounds" {
     need_simgrid
     for i in {0..7}; do echo "node[$((16 * i))-$((16 * i + 15))],leaf$i"; done >topology.csv

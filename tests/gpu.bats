@@ -258,12 +258,14 @@ exports() {
 }
 
 # Each queue sleeps for longer than -T in all, and a tenth of that between two works.
+# bats test_tags=slow
 @test "a long queue that moves is no hang" {
     export STANDIN_FAULT=slow
     sweep 0 2 1 sendrecv -g 2 -e 1K -c 0 -T 2 -n 1000
     sweep 0 2 1 sendrecv -g 2 -e 1K -c 0 -T 2 -w 1000
 }
 
+# bats test_tags=slow
 @test "a long queue of graph replays that moves is no hang" {
     STANDIN_FAULT=slow sweep 0 2 1 sendrecv -g 2 -e 1K -c 0 -T 2 -n 10 -G 100
 }

@@ -92,6 +92,7 @@ cut_off() {
     expect_status 4
 }
 
+# bats test_tags=slow
 @test "a long batch is no hang, nor is waiting for another group's" {
     NCCL_TESTS_SPLIT='DIV 2' run inject slow RANK=3 BIT=300000 -- 4 all_reduce_perf -b 8 -e 8 -n 20 -w 0 --placement out -T 2
     expect_status 0

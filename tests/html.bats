@@ -55,6 +55,7 @@ expect_facts() {
     expect_equal "$(grep -c '<svg class="chart"' page.html) $(grep -c '<polyline' page.html)" '4 18'
 }
 
+# bats test_tags=slow
 @test "html: 512 hosts make a small page that names the slow one, and draws like hosts once" {
     invent cluster pairs.csv 512
     run report html pairs.csv -o page.html

@@ -68,6 +68,7 @@ offered() {
     done
 }
 
+# bats test_tags=slow
 @test "the tarball builds, installs, and runs once its source is deleted" {
     make_here dist BUILDDIR="$PWD"
     tar xf collmark-*.tar.gz

@@ -209,6 +209,7 @@ END
     done
 }
 
+# bats test_tags=slow
 @test "a host that is cut off is named, rank 0's too, and every process ends" {
     need_gloo
     need_nftables

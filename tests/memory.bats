@@ -30,6 +30,7 @@ expect_largest_size_runs() {
     expect_largest_size_runs -d 200 2 alltoall
 }
 
+# bats test_tags=slow
 @test "there is room for the two copies that MPI takes in a reduction" {
     expect_largest_size_runs -d 150 4 reduce
     expect_largest_size_runs -d 150 4 reduce_scatter

@@ -3,17 +3,25 @@
 
 load helpers
 
-@test "the quick start runs every backend, and says where the CSV is" {
+@test "the quick start runs every backend, and shows the result and the next steps on one screen" {
     MAKEFLAGS='' BUILDDIR=${BUILDDIR#"$ROOT"/} run limited "$ROOT/scripts/quickstart"
     expect_status 0
-    expect_output "The results are in $BUILDDIR/quickstart.csv" 'Fastest backend by size'
-    expect_equal "${lines[-1]}" "The report is in $BUILDDIR/quickstart.html"
+    expect_output PASSED "$BUILDDIR/quickstart.csv" "$BUILDDIR/quickstart.html" 'Next steps' collmark-accept
+    (($(wc -l <<<"$output") <= 24)) || fail "it does not fit one screen"
+    grep -q 'Fastest backend by size' "$BUILDDIR/quickstart.log"
     grep -q '<strong>PASSED' "$BUILDDIR/quickstart.html"
     expect_equal "$(distinct "$BUILDDIR/quickstart.csv" status)" ok
     for plugin in "$BUILDDIR"/plugins/libcollmark-*.so; do
         name=${plugin##*-}
-        expect_output "backend=${name%.so} "
+        expect_output " ${name%.so} "
     done
+}
+
+@test "a quick start that cannot build shows the compiler's last lines, and names its log" {
+    MAKEFLAGS='' BUILDDIR=$PWD/build CPPFLAGS='-include absent.h' CUDA_HOME=/nonexistent run limited "$ROOT/scripts/quickstart"
+    expect_status 1
+    expect_output 'The build failed' absent.h "$PWD/build/quickstart.log"
+    refute_output PASSED
 }
 
 @test "without apt, the quick start lists what is missing and stops" {

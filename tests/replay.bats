@@ -40,6 +40,7 @@ END
     grep -q 'reduce_scatter' sharded.html
 }
 
+# bats test_tags=slow
 @test "replay: every operation is in flight at once, on overlapping sub-groups, under each call" {
     every_operation >s.jsonl
     for call in nonblocking blocking persistent; do

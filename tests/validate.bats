@@ -69,6 +69,7 @@ check_flips_over() {
     expect_equal "$(xmllint --xpath 'count(//testcase) - 1' out.xml)" "$(rows out.csv status | wc -l)"
 }
 
+# bats test_tags=slow
 @test "no false alarm at 1, 3, 5 and 16 ranks, at counts of 0, 1, fewer than the ranks, and odd" {
     for ranks in 1 3 5; do
         run validate $ranks --backend mpi -d int8,uint32,double,f8e5m2,half --csv "$ranks.csv"

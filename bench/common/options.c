@@ -13,11 +13,9 @@ static const struct option choice_options[] = {
      NAMES("auto", "all", "nccl", "mpi", "gloo", "shm")},
     {FLAG(0, "device", "NAME", CHOICE, device, "auto", "The memory that holds the buffers."),
      .names = device_names},
-    {FLAG(
-         0, "algorithm", "LIST", TEXT, algorithm, NULL,
-         "The library's algorithms to run, each in turn, or all. A wrong name lists them. Only the "
-         "perf programs, collmark-validate and collmark-tune take more than one, or those of MPI "
-         "and NCCL."),
+    {FLAG(0, "algorithm", "LIST", TEXT, algorithm, NULL,
+          "Run each of these algorithms of the library in turn, or all of them. collmark-accept, "
+          "collmark-diagnose and collmark-replay take only one name, of Gloo or a plug-in."),
      NAMES("all", "default", "ring", "bcube")},
     {FLAG('t', "nthreads", "N", INTEGER, threads, "1", "Threads per process."), BETWEEN(1, 256)},
     {FLAG('g', "ngpus", "N", INTEGER, gpus, "1", "GPUs per thread; each is a rank."),

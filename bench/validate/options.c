@@ -46,7 +46,7 @@ static const struct option filter_options[] = {
      .names = grouping_names, .names_in_all = GROUPING_COUNT},
     {FLAG(0, "count", "LIST", TEXT, counts, NULL,
           "These counts of elements, each with every chosen call and layout, in place of the "
-          "awkward ones.")},
+          "plan's own counts.")},
     {FLAG('u', "unalign", "N", INTEGER, unalign, NULL,
           "Shift the buffers by this many elements, in place of 0, 1 and 3 in turn."),
      BETWEEN(0, 1 << 20)},
@@ -62,7 +62,8 @@ void validate_describe(void *self, struct text *help) {
     (void)self;
     help_add_paragraph(
         help,
-        "Checks every collective, type, reduction, placement, call and layout at awkward sizes, "
+        "Checks every collective, type, reduction, placement, call and layout at empty, odd and "
+        "large sizes, "
         "over every backend that suits the job, and gives one verdict; see collmark-validate(1).");
 }
 

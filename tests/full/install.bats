@@ -6,7 +6,7 @@ load ../install/helpers
 
 @test "a git clone builds, installs, and runs once it is deleted" {
     git -C "$ROOT" ls-files --error-unmatch Makefile >/dev/null 2>&1 || skip "this tree is no git checkout"
-    git clone --quiet "$ROOT" clone
+    git clone --quiet "file://$ROOT" clone
     build_and_leave clone
     try_installation "$PWD/prefix"
 }

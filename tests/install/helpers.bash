@@ -4,7 +4,7 @@
 # try_installation PREFIX uses every program, and the parts that they must find.
 try_installation() {
     local program plugin
-    expect_equal "$(find "$1/bin" -type f | wc -l)" 24
+    expect_equal "$(find "$1/bin" -type f | wc -l)" 25
     for program in "$1"/bin/*; do
         run limited "$program" --version
         expect_output "${program##*/} (collmark) "
@@ -22,6 +22,9 @@ try_installation() {
     done
     run limited "$1/bin/collmark-report" summary out.csv
     expect_status 0
+    rm -rf acceptance
+    run limited "$1/bin/collmark-accept" --level node --out acceptance
+    [[ $status == 0 && -s acceptance/report.html ]] || fail "collmark-accept did not pass"
     local streams=("$1"/share/collmark/streams/*.jsonl)
     run launch 2 "$1/bin/collmark-replay" "${streams[0]}" --backend mpi -n 1 -w 0
     expect_status 0

@@ -30,6 +30,9 @@ struct mpi_log {
 };
 
 status mpi_log_take_line(struct mpi_log *mpi, struct log *log, struct log_line *line);
+/* mpi_table.c, for that. A line that is no row is passed over. */
+void mpi_table_take_titles(struct mpi_log *mpi, enum log_tool tool, const char *at);
+status mpi_table_take_row(struct mpi_log *mpi, struct log *log, struct log_line *line);
 
 /* Whether the current line may start the JSON that nccl-tests and the _perf programs write. */
 bool json_log_is_at_start(const struct line_reader *lines);
