@@ -28,7 +28,8 @@ on_standin() {
 
     echo "$output" >out.log
     "$BUILDDIR/collmark-report" import out.log -o imported.csv
-    expect_equal "$(distinct imported.csv algorithm)" "$(distinct out.csv algorithm status=ok)"
+    expect_equal "$(distinct imported.csv algorithm status=ok)" "$(distinct out.csv algorithm status=ok)"
+    expect_equal "$(distinct imported.csv status algorithm=segmented_ring)" skipped
     "$BUILDDIR/collmark-report" html out.csv -o out.html
     for name in basic_linear rabenseifner; do grep -q "$name" out.html; done
 }
@@ -60,7 +61,7 @@ on_standin() {
     perf 2 "${small[@]}" --csv plain.csv
     run perf 2 "${small[@]}" --algorithm ring --baseline plain.csv
     expect_error 6 "algorithm is '' there and 'ring' here"
-    run perf 2 "${small[@]}" --algorithm default,ring --baseline plain.csv --tolerance 99 --csv both.csv
+    run perf 2 "${small[@]}" --algorithm ring,default --baseline plain.csv --tolerance 99 --csv both.csv
     expect_status 0
     expect_equal "$(distinct both.csv algorithm,note)" "default |ring not in the baseline"
 }
@@ -82,6 +83,9 @@ on_standin() {
     run perf 1 broadcast --backend gloo --algorithm bcube -b 1K -e 1K -n 1 --csv out.csv
     expect_status 0
     expect_equal "$(distinct out.csv collective,algorithm)" "all_reduce bcube|all_reduce ring|broadcast "
+    run perf 1 all_reduce --backend mpi,gloo --algorithm ring -b 1K -e 1K -n 1
+    expect_status 0
+    expect_output 'mpi runs with its default'
 }
 
 @test "validate checks every algorithm, and names the one that gives wrong data" {
@@ -130,8 +134,10 @@ on_standin() {
 }
 
 @test "where the default gives wrong data, tune picks a correct algorithm" {
-    run inject algorithm ALGORITHM=recursive_doubling -- 2 collmark-tune -b 64 -e 64 --rules rules
+    OMPI_MCA_coll_libnbc_priority=40 \
+        run inject algorithm ALGORITHM=recursive_doubling -- 2 collmark-tune -b 64 -e 64 --rules rules
     expect_status 7
+    refute_output _priority
     expect_output 'the default gave WRONG DATA'
     OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_dynamic_rules_filename=rules \
         run inject algorithm ALGORITHM=recursive_doubling -- 2 all_reduce_perf -b 64 -e 64
@@ -147,12 +153,16 @@ on_standin() {
     expect_error 6 'would replace a file of another kind'
     run limited "$BUILDDIR/collmark-tune" --backend shm --rules new
     expect_error 6 'a file for Open MPI'
+    OMPI_MCA_coll_tuned_dynamic_rules_filename=rules run limited "$BUILDDIR/collmark-tune" --rules new
+    expect_error 6 'coll_tuned_dynamic_rules_filename is set'
     run limited "$BUILDDIR/collmark-tune" -e 1K
     expect_error 5 'no algorithm for one rank'
 }
 
 @test "NCCL, on the stand-in: each algorithm is forced or skipped, and LL128 is never forced" {
     need_standin
+    run on_standin all_reduce_perf --algorithm NVLS -b 1K -e 1K
+    expect_error 5 'NCCL does not offer NVLS'
     NCCL_PROTO=Simple run on_standin all_reduce_perf --algorithm all -b 1K -e 1K -n 1 --placement out --csv out.csv
     expect_status 0
     expect_equal "$(distinct out.csv algorithm status=ok)" "Ring|Ring/LL|Ring/Simple|Tree|Tree/LL|Tree/Simple|default"

@@ -78,9 +78,27 @@ static bool add_chosen(struct chosen_backend *chosen, const char *name, unsigned
     return all || is_default || own;
 }
 
+static void warn_of_namesakes(const struct run *run, const char *name, unsigned kinds,
+                              const struct selection *selection) {
+    FOR_EACH(chosen, selection->items, selection->count) {
+        const char *names[MAX_ALGORITHMS];
+        size_t count = 0;
+        if (!chosen->backend->algorithms && strcasecmp(name, DEFAULT_ALGORITHM) != 0)
+            algorithms_list(chosen->backend, kinds, names, &count);
+        if (find_name(names, count, name))
+            print_warning(run,
+                          "another backend also has the algorithm %s, so %s runs with its default; "
+                          "--backend %s forces its own %s",
+                          name, chosen->backend->name, chosen->backend->name, name);
+    }
+}
+
 status algorithms_choose(const struct run *run, unsigned kinds, struct selection *selection) {
     const char *list = run->options.algorithm;
-    if (choose_listed(list, selection) || !list)
+    bool listed = choose_listed(list, selection);
+    if (list && listed)
+        warn_of_namesakes(run, list, kinds, selection);
+    if (listed || !list)
         return COLLMARK_OK;
     if (!kinds)
         return refuse(list, kinds, selection);

@@ -150,7 +150,11 @@ status plan_gates(struct perf *perf, const struct test_case *series, size_t coun
              more = plan_next_size(&perf->options, &bytes)) {
             struct test_case test = plan_case(perf, &series[i / 2], bytes, i % 2);
             struct result row = session_describe(perf->session, &test, &perf->options.method);
-            all_met = gates_count_row(&perf->gates, &row, bytes);
+            FOR_EACH(algorithm, perf->chosen->algorithms, perf->chosen->algorithm_count) {
+                if (perf->chosen->algorithm_count > 1)
+                    row.algorithm = *algorithm;
+                all_met = gates_count_row(&perf->gates, &row, bytes);
+            }
         }
     }
     FOR_EACH(gate, perf->gates.items, perf->gates.count)

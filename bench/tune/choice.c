@@ -63,6 +63,8 @@ enum standing choice_standing(const struct choice *choice) {
     const struct candidate *usual = choice->candidates, *finalist = choice->finalist;
     if (!finalist || finalist->wrong)
         return KEEP_DEFAULT;
+    if (!finalist->rechecked)
+        return UNDECIDED;
     if (usual->wrong)
         return TAKE_FINALIST;
     size_t pairs = MIN(usual->pairs, finalist->pairs);

@@ -14,6 +14,7 @@ enum { SCREENING_ROUNDS = 4, MAX_PAIRS = 12 };
 struct candidate {
     const char *name;
     bool dropped, wrong;
+    bool rechecked; /* as a finalist, with other data in both placements */
     const char *skip_reason;
     double times_us[SCREENING_ROUNDS], fastest_us; /* each round's mean, and the best iteration */
     size_t rounds;

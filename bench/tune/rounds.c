@@ -35,7 +35,7 @@ static int iterations_in(const struct round *round, const struct cell *cell,
     case SCREENING:
         return choice_screens(choice, candidate) ? iterations_for(cell, 0.03, 2, 50) : 0;
     case AWKWARD_CASES:
-        return candidate == choice->finalist && !candidate->wrong;
+        return candidate == choice->finalist && !candidate->wrong && !candidate->rechecked;
     case PAIRS:
         return choice_standing(choice) == UNDECIDED && (is_default || candidate == choice->finalist)
                    ? iterations_for(cell, 0.05, 3, 200)
@@ -72,6 +72,7 @@ static status record(const struct round *round, struct cell *cell, size_t algori
     if (result_is(row, RESULT_WRONG)) {
         rule_out(round->tune, cell, algorithm);
     } else if (round->part == AWKWARD_CASES) {
+        candidate->rechecked = round->number > 0;
         return COLLMARK_OK;
     } else if (measurement->skipped) {
         candidate->skip_reason = row->note;

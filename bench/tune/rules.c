@@ -47,8 +47,7 @@ static void add_collective(const struct cell *first, const struct cell *end, int
              ranks + 1);
 }
 
-static status write_rules(const struct tune *tune, size_t written,
-                          const struct text *sections) {
+static status write_rules(const struct tune *tune, size_t written, const struct text *sections) {
     const struct run *run = tune->run;
     struct text file = {0};
     text_add(
@@ -56,6 +55,8 @@ static status write_rules(const struct tune *tune, size_t written,
         RULES_HEADING
         " for %s, %s on %s, in the run %s.\n"
         "# Do not use it for jobs that reduce with operations of their own that do not commute.\n"
+        "# An in-place all_gather or alltoall must pass a valid send type, and one send count at "
+        "all ranks.\n"
         "%zu # collectives\n%s",
         version_of(tune->backend), counted(run->rank_count, "rank"),
         counted((size_t)run->job.world.hosts, "host"), run->id, written, text_string(sections));
@@ -82,14 +83,17 @@ static void add_flags(const struct tune *tune, struct text *text) {
              "  --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_dynamic_rules_filename",
              counted(tune->run->rank_count, "rank"));
     text_add_shell_word(text, is_file ? path : "FILE");
-    text_add(text, "%s\n", *rivals ? " --mca coll_tuned_priority 100" : "");
+    /* Raising tuned instead would also put it above the component that stages GPU buffers. */
+    for (const char *list = *rivals ? rivals : NULL; list;)
+        text_add(text, " --mca coll_%s_priority 0", take_list_item(&list));
+    text_add(text, "\n");
     if (*rivals)
         text_add(text,
-                 "Here %s comes before Open MPI's tuned component, which reads the rules. The last "
-                 "flag puts tuned "
-                 "first, also where the table says default, and for other collectives and job "
-                 "sizes. So time "
-                 "your job with the line and without it.\n",
+                 "Here %s comes before Open MPI's tuned component, which reads the rules. So the "
+                 "line lowers its "
+                 "priority, which also changes the sizes marked default, other collectives and "
+                 "other job sizes. "
+                 "Time your job with the line and without it.\n",
                  rivals);
 }
 

@@ -40,6 +40,14 @@ static bool add_setting(const struct tune *tune, const struct cell *first, const
                                  nccl_setting(first->test.collective, name))
                  : intern_format("have the job use the algorithm %s.", name),
              text_finish(&sizes));
+    if (tune->backend == &nccl_backend && strncmp(name, "Ring", 4) != 0 &&
+        strncmp(name, "Tree", 4) != 0)
+        text_add(text,
+                 "  With it, NCCL fails any call that %s cannot run, such as with avg, with some "
+                 "types, or on other "
+                 "sets of GPUs. collmark-validate --algorithm %s lists the types and reductions as "
+                 "skipped.\n",
+                 name, name);
     if (worst)
         text_add(
             text,

@@ -34,6 +34,10 @@ static void add_cell(struct tune *tune, struct test_case test, size_t bytes) {
         choice.candidates[choice.count] =
             (struct candidate){.name = name, .skip_reason = serves ? NULL : ""};
     }
+    struct mpi_rule rule;
+    FOR_EACH(candidate, choice.candidates, tune->options.rules ? choice.count : 0)
+        if (mpi_rule_for(test.collective->kind, candidate->name, &rule) && rule.too_new)
+            candidate->skip_reason = "Open MPI 4.1 lacks it, and a rules file must work there too";
     APPEND(tune->cells, tune->cell_count, (struct cell){test, bytes, SIZE_MAX, .choice = choice});
 }
 
@@ -160,6 +164,13 @@ static status run_tune(void *self, struct run *run) {
                     "--rules writes a file for Open MPI, and the backend is %s; leave it out to "
                     "get that library's settings",
                     tune->backend->name);
+    const char *setting = tune->options.rules ? mpi_algorithm_setting() : NULL;
+    TRY(job_agree(&run->job, setting
+                                 ? FAIL(COLLMARK_BAD_USAGE,
+                                        "%s is set, so the new rules would be measured against it "
+                                        "and not against Open MPI's default; tune without it",
+                                        setting)
+                                 : COLLMARK_OK));
     TRY(open_session(run, tune->selection.driver, DEFAULT_TUNING, &tune->session));
     const char *skip_reason = session_skip_reason(tune->session, tune->backend);
     if (skip_reason)

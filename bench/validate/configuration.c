@@ -86,7 +86,8 @@ static status run_steps(struct course *course) {
 static status run_over_backend(struct course *course) {
     struct validate *validate = course->validate;
     const struct configuration *config = course->config;
-    bool is_main = config->grouping == GROUP_WORLD && !config->thinned && !config->forced;
+    bool is_whole = config->grouping == GROUP_WORLD && !config->thinned;
+    bool is_main = is_whole && !config->forced;
     TRY(session_open_backend(config->session, config->backend, config->algorithm));
     if (is_main && !validate->repeating)
         session_add_comm_init(config->session, &validate->comm_inits);
@@ -94,7 +95,8 @@ static status run_over_backend(struct course *course) {
         TRY(sample_speed(validate, config));
     TRY(run_steps(course));
     validate->stopped = validate->repeating && course->out_of_time;
-    if (is_main && validate->options.level == LEVEL_FULL && !validate->stopped)
+    if (is_whole && validate->options.level == LEVEL_FULL && !validate->stopped &&
+        (is_main || algorithm_serves(config->backend, config->algorithm, COLLMARK_ALL_REDUCE)))
         TRY(run_probes(validate, config));
     return session_close_backend(config->session);
 }

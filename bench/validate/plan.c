@@ -60,7 +60,7 @@ static status add_backend(struct validate *validate, struct session *session,
     }
     if (validate->run->options.algorithm || config.thinned || !config.backend->algorithms)
         return COLLMARK_OK;
-    config.thinned = true;
+    config.thinned = config.forced = true;
     for (const char *const *other = config.backend->algorithms + 1; *other; other++) {
         config.algorithm = *other;
         add_configuration(validate, config);

@@ -12,7 +12,8 @@ static struct output_paths { const char *markdown, *csv; } paths;
 static const struct option options[] = {
     {FLAG(0, "markdown", "FILE", TEXT, markdown, NULL,
           "Also write it as Markdown. With - that replaces the table on standard output.")},
-    {FLAG(0, "csv", "FILE", TEXT, csv, NULL, "The same for CSV.")},
+    {FLAG(0, "csv", "FILE", TEXT, csv, NULL,
+          "Also write it as CSV. With - that replaces the table on standard output.")},
 };
 
 status check_outputs(const struct invocation *invocation, const struct file_use *outputs) {

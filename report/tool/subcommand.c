@@ -150,7 +150,7 @@ static status run(int argc, char **argv, status *verdict) {
         subcommand->declare(line);
     }
     options_add(line, OPTION_GROUP("Which runs", choice_options, &options));
-    options_add(line, OPTION_GROUP("What a log may not say", input_options, &options));
+    options_add(line, OPTION_GROUP("For logs that lack this information", input_options, &options));
     status parsed =
         name ? options_parse(line, argc - 1, argv + 1) : options_parse(line, argc, argv);
     if (line->wants_help || line->wants_version)

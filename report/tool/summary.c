@@ -22,7 +22,7 @@ static const struct option metrics_options[] = {
 };
 static const struct option page_options[] = {
     {FLAG('o', "output", "FILE", TEXT, output, "report.html", "The page; - is standard output.")},
-    {FLAG(0, "title", "TEXT", TEXT, title, NULL, "Its heading.")},
+    {FLAG(0, "title", "TEXT", TEXT, title, NULL, "The heading of the page.")},
 };
 
 static void declare_summary(struct command_line *line) {

@@ -9,9 +9,11 @@ instructions_per_operation() {
         # Within the loop a toggle stops the count: for the plug-in, and for barriers off the clock.
         # With checking, doing nothing is wrong data, which is exit 7.
         timeout -k 5 120 valgrind -q --tool=callgrind --callgrind-out-file="$2/callgrind" \
-            --toggle-collect={lane_time_batch,lane_barrier,do_nothing} \
+            --toggle-collect={worker_time_batch,worker_barrier,do_nothing} \
             "$1/all_reduce_perf" --backend "$1/tests/libidle.so" -b 8 -e 8 -n $iterations --placement out \
             "${@:3}" </dev/null >"$2/out" 2>&1 || (($? == 7)) || { cat "$2/out" >&2; return 1; }
+        # If it were renamed, the toggles would count the plug-in alone.
+        grep -q ' worker_time_batch$' "$2/callgrind" || { echo "callgrind never saw worker_time_batch" >&2; return 1; }
         counts+=("$(awk '$1 == "totals:" { print $2 }' "$2/callgrind")")
     done
     echo $(((counts[1] - counts[0] + 512) / 1024))

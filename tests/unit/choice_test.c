@@ -32,7 +32,9 @@ static size_t choose(const double isolated_us[CANDIDATES], const double pipeline
         choice_drop_losers(&choice);
     }
     choice_pick_finalist(&choice);
-    while (choice_standing(&choice) == UNDECIDED) {
+    if (choice.finalist)
+        choice.finalist->rechecked = true;
+    while (choice.finalist && choice_standing(&choice) == UNDECIDED) {
         candidates->paired_us[candidates->pairs++] = noisy(pipelined_us[0]);
         choice.finalist->paired_us[choice.finalist->pairs++] =
             noisy(pipelined_us[choice.finalist - candidates]);

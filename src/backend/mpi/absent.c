@@ -11,6 +11,10 @@ const char *mpi_persistent_leak(const struct collmark_backend *backend) {
 void mpi_allow_forcing(void) {
 }
 
+const char *mpi_algorithm_setting(void) {
+    return NULL;
+}
+
 const char *mpi_components_above_tuned(void) {
     return "";
 }

@@ -19,21 +19,22 @@ static struct tuned_collective {
     enum collmark_kind kind;
     const char *name;
     int id; /* in a rules file; -1 where the size that rules go by differs by rank, or is wrong */
+    int last_in_4_1; /* of the algorithms' numbers */
     const char *algorithms[MAX_ALGORITHMS + 1];
     int numbers[MAX_ALGORITHMS];
     bool writable;
 } tuned_collectives[] = {
-    {COLLMARK_ALL_GATHER, "allgather", .id = 0},
+    {COLLMARK_ALL_GATHER, "allgather", .id = 0, .last_in_4_1 = 6},
     {COLLMARK_ALL_GATHERV, "allgatherv", .id = -1},
-    {COLLMARK_ALL_REDUCE, "allreduce", .id = 2},
-    {COLLMARK_ALLTOALL, "alltoall", .id = 3},
+    {COLLMARK_ALL_REDUCE, "allreduce", .id = 2, .last_in_4_1 = 6},
+    {COLLMARK_ALLTOALL, "alltoall", .id = 3, .last_in_4_1 = 5},
     {COLLMARK_ALLTOALLV, "alltoallv", .id = -1},
-    {COLLMARK_BARRIER, "barrier", .id = 6},
-    {COLLMARK_BROADCAST, "bcast", .id = 7},
+    {COLLMARK_BARRIER, "barrier", .id = 6, .last_in_4_1 = 6},
+    {COLLMARK_BROADCAST, "bcast", .id = 7, .last_in_4_1 = 9},
     {COLLMARK_EXSCAN, "exscan", .id = -1},
     {COLLMARK_GATHER, "gather", .id = -1},
-    {COLLMARK_REDUCE, "reduce", .id = 11},
-    {COLLMARK_REDUCE_SCATTER, "reduce_scatter_block", .id = 13},
+    {COLLMARK_REDUCE, "reduce", .id = 11, .last_in_4_1 = 7},
+    {COLLMARK_REDUCE_SCATTER, "reduce_scatter_block", .id = 13, .last_in_4_1 = 4},
     {COLLMARK_SCAN, "scan", .id = -1},
     {COLLMARK_SCATTER, "scatter", .id = -1},
 };
@@ -116,6 +117,14 @@ const char *mpi_forcing_obstacle(void) {
     return NULL;
 }
 
+const char *mpi_algorithm_setting(void) {
+    FOR_EACH(collective, tuned_collectives, COUNT_OF(tuned_collectives))
+        if (read_integer(variable_of(collective, "")))
+            return variable_of(collective, "");
+    const char *file = "coll_tuned_dynamic_rules_filename";
+    return *read_text(file) ? file : NULL;
+}
+
 const char *mpi_components_above_tuned(void) {
     /* The last four serve other calls or communicators. */
     const char *harmless = WRAPPERS ",tuned,self,inter,libnbc,ftagree";
@@ -166,7 +175,8 @@ bool mpi_rule_for(enum collmark_kind kind, const char *algorithm, struct mpi_rul
     const struct tuned_collective *collective = find_collective(kind);
     if (!collective || collective->id < 0)
         return false;
-    *rule = (struct mpi_rule){collective->id, number_of(collective, algorithm), 0, 0};
+    *rule = (struct mpi_rule){collective->id, number_of(collective, algorithm), 0, 0, false};
+    rule->too_new = rule->algorithm > collective->last_in_4_1;
     if (rule->algorithm) {
         rule->fan_out = read_integer(variable_of(collective, "_chain_fanout"));
         rule->segment_size = mpi_segment_size(kind);

@@ -45,28 +45,31 @@ static const char *obstacle(const struct nccl_context *context) {
 }
 
 static const char *exchange_variable(const char *name, const char *value) {
-    const char *before = getenv(name) ? intern(getenv(name)) : NULL;
+    const char *before = getenv(name), *kept = before ? intern(before) : NULL;
     if (value)
         setenv(name, value, true);
     else
         unsetenv(name);
-    return before;
+    return kept;
 }
 
-status nccl_connect_forcing(struct nccl_context *context, const ncclUniqueId *id,
-                            status (*connect)(struct nccl_context *, const ncclUniqueId *)) {
+void nccl_force_algorithm(struct nccl_context *context) {
     const char *name = context->setup->algorithm;
     if (!name || obstacle(context))
-        return connect(context, id);
-    const char *protocol = nccl_protocol_of(name);
-    const char *users_algorithm =
+        return;
+    context->users_algorithm =
         exchange_variable("NCCL_ALGO", intern_format("%.*s", (int)strcspn(name, "/"), name));
-    const char *users_protocol = protocol ? exchange_variable("NCCL_PROTO", protocol) : NULL;
-    status outcome = connect(context, id);
-    exchange_variable("NCCL_ALGO", users_algorithm);
-    if (protocol)
-        exchange_variable("NCCL_PROTO", users_protocol);
-    return outcome;
+    if (nccl_protocol_of(name))
+        context->users_protocol = exchange_variable("NCCL_PROTO", nccl_protocol_of(name));
+}
+
+void nccl_stop_forcing(const struct nccl_context *context) {
+    const char *name = context->setup->algorithm;
+    if (!name || obstacle(context))
+        return;
+    exchange_variable("NCCL_ALGO", context->users_algorithm);
+    if (nccl_protocol_of(name))
+        exchange_variable("NCCL_PROTO", context->users_protocol);
 }
 
 /* One float for each rank, in place. */

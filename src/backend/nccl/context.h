@@ -50,6 +50,7 @@ struct nccl_context {
     enum registration registration;
     int cta_policy;
     const char *remark;
+    const char *users_algorithm, *users_protocol; /* the variables before one was forced */
     unsigned lacking; /* the kinds for which NCCL refused the forced algorithm, as bits */
     atomic_bool aborted;
 };
@@ -75,9 +76,10 @@ void nccl_abort(void *context);
 
 /* algorithms.c */
 const char *const *nccl_algorithms_for(enum collmark_kind kind);
-/* Calls `connect` while the variables name the setup's algorithm. */
-status nccl_connect_forcing(struct nccl_context *context, const ncclUniqueId *id,
-                            status (*connect)(struct nccl_context *, const ncclUniqueId *));
+/* The variables must stay set for the communicator's life: at each operation, NCCL looks whether
+ * they are, to decide if it may switch to NVLS, and which error to give. */
+void nccl_force_algorithm(struct nccl_context *context);
+void nccl_stop_forcing(const struct nccl_context *context);
 /* Only running tells whether the hardware has an algorithm. `refused` is 0, or the bit of a kind
  * that lacks it, after which the communicators can only be aborted. */
 status nccl_try_algorithm(struct nccl_context *context, unsigned *refused);

@@ -182,6 +182,7 @@ static status close_rank(struct nccl_rank *rank) {
 }
 
 static status discard(struct nccl_context *context) {
+    nccl_stop_forcing(context);
     FOR_EACH(rank, context->local, context->setup->local_ranks) {
         TRY(close_rank(rank));
         free(rank->sent);
@@ -192,27 +193,25 @@ static status discard(struct nccl_context *context) {
     return COLLMARK_OK;
 }
 
-static status connect_all(struct nccl_context *context, const ncclUniqueId *id) {
-    if (context->setup->parallel_init && context->setup->threads > 1)
-        return connect_in_parallel(context, id);
-    return connect_ranks(context->local, context->setup->local_ranks, id);
-}
-
 static status open_context(const struct collmark_setup *setup, void **context) {
     struct nccl_context *own = allocate_array(1, sizeof *own);
     own->setup = setup;
     own->local = allocate_array((size_t)setup->local_ranks, sizeof *own->local);
 
+    accept_flags(own);
+    /* Before rank 0's first call reads nccl.conf, so that all ranks end up with the same values. */
+    nccl_force_algorithm(own);
     ncclUniqueId id;
     status result = open_and_agree(own, &id);
-    accept_flags(own);
     if (result != COLLMARK_OK) {
         discard(own);
         return result;
     }
     /* From here there may be something to abort. */
     *context = own;
-    return nccl_connect_forcing(own, &id, connect_all);
+    if (setup->parallel_init && setup->threads > 1)
+        return connect_in_parallel(own, &id);
+    return connect_ranks(own->local, setup->local_ranks, &id);
 }
 
 /* After ncclInvalidUsage, NCCL asks for new communicators. */

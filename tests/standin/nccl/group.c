@@ -120,7 +120,10 @@ static ncclResult_t end_group(void) {
             request->comm->error = ncclInvalidUsage;
         }
         free(job.requests);
-        return remember_error(ncclInvalidUsage, "no algorithm/protocol available");
+        /* As in NCCL, this goes by the variables as they are now. */
+        bool forced = getenv("NCCL_ALGO") || getenv("NCCL_PROTO");
+        return remember_error(forced ? ncclInvalidUsage : ncclInternalError,
+                              "no algorithm/protocol available");
     }
     if (job.requests[0].kind == COMMUNICATE)
         batch_check(job.requests, job.count);
