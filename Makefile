@@ -83,7 +83,7 @@ VECTOR_LEVEL ?= -O2
 VECTORISE := $(VECTOR_LEVEL) -g1 -ftree-vectorize -fopenmp-simd -ffp-contract=off \
   -fno-trapping-math \
   $(shell $(MPICC) -dM -E -x c /dev/null 2>/dev/null | grep -q __clang__ || \
-          echo -fvect-cost-model=dynamic --param vect-epilogues-nomask=0)
+          echo -fvect-cost-model=dynamic -fno-tree-loop-distribute-patterns --param vect-epilogues-nomask=0)
 $(OBJ)/src/verify/%.o $(OBJ)/src/backend/common/arithmetic.o: ALL_CFLAGS += $(VECTORISE)
 
 $(OBJ)/%.o: %.c $(SETTINGS)

@@ -104,6 +104,7 @@ END
 %d0 1                bfi.b64 %d0, -1, 1, 64, 8;
 %r0 f0               mov.u32 %r1, 0x104; bfi.b32 %r0, -1, 0, %r1, %r1;
 %r0 a                bfe.u32 %r0, 0xabcdef12, 28, 8;
+%r0 21123456         shf.r.wrap.b32 %r0, 0x12345678, 0x87654321, 40;
 %r0 77004411         prmt.b32 %r0, 0x33221100, 0x77665544, 0x7041;
 %r0 ff007f           prmt.b32 %r0, 0x807f, 0, 0xffff8980;
 %d0 2ffffffff        mov.u32 %r0, -1; mov.u32 %r1, 2; mov.b64 %d0, {%r0, %r1};

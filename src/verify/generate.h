@@ -1,5 +1,6 @@
 /* Generates and compares one chunk of a tile. For the host and the GPU alike; the includer defines
- * CHUNK_BYTES, a multiple of 16. The data does not depend on it. */
+ * CHUNK_BYTES, a multiple of 16, and FIRST_COLUMN, the word of a row at which its chunks start. The
+ * data does not depend on them. */
 #ifndef VERIFY_GENERATE_H
 #define VERIFY_GENERATE_H
 
@@ -11,7 +12,10 @@ struct variant {
     enum family family;
     uint32_t width;
     bool comparing;
+    bool all_carry; /* known to have as many carriers as ranks, which only saves work */
 };
+
+#define GOLDEN_STEP 0x9e3779b9u
 
 /* Each round takes in a key, so that with the phase's own a tile's noise depends on 48 bits. */
 VERIFY_INLINE uint16_t noise_16(const struct tile *tile, uint16_t phase) {
@@ -121,7 +125,7 @@ VERIFY_INLINE uint64_t load_64(const uint8_t *at, uint32_t width) {
 
 #define WORD uint32_t
 #define PHASE uint32_t
-#define PHASE_STEP 0x9e3779b9u
+#define PHASE_STEP GOLDEN_STEP
 #define REAL_WORD uint32_t
 #define REAL float
 #define REAL_MANTISSA_BITS 23
@@ -131,13 +135,15 @@ VERIFY_INLINE uint64_t load_64(const uint8_t *at, uint32_t width) {
 
 #define WORD uint64_t
 #define PHASE uint32_t
-#define PHASE_STEP 0x9e3779b9u
+#define PHASE_STEP GOLDEN_STEP
 #define REAL_WORD uint64_t
 #define REAL double
 #define REAL_MANTISSA_BITS 52
 #define REAL_BIAS 1023
 #define NAMED(name) name##_64
 #include "verify/elements.h" // NOLINT(readability-duplicate-include)
+
+#include "verify/sums.h"
 
 /* Runs action(family, width), with the pattern's values as constants. */
 #define FOR_FAMILY_AND_WIDTH(pattern, action)                \
@@ -174,10 +180,13 @@ VERIFY_INLINE uint32_t chunk_length(const struct tile *tile, uint32_t offset) {
 }
 
 /* Stores part of a tile in `data` or, when comparing, tells whether `data` differs from it.
- * `offset` and `bytes` are multiples of 8, and `bytes` is at most a chunk. */
+ * `bytes` is at most a chunk. It and `offset` are multiples of 8, or whole steps of a packed sum.
+ */
 VERIFY_INLINE bool generate(struct variant variant, const struct data_pattern *pattern,
                             const struct tile *tile, uint32_t offset, uint32_t bytes,
                             uint8_t *__restrict data) {
+    if (is_packed_sum(variant.content, variant.family, variant.width))
+        return generate_sums(variant, pattern, tile, offset, bytes, data);
     if (variant.width == 1)
         return generate_16(variant, pattern, tile, offset, bytes, data);
     if (variant.width == 8)

@@ -7,16 +7,23 @@ static chunk_function *const fillers[SET_COUNT] = {fill_portable, fill_avx2, fil
 static chunk_function *const comparers[SET_COUNT] = {compare_portable, compare_avx2,
                                                      compare_avx512};
 
-static uint32_t round_up_16(uint32_t bytes) {
-    return (bytes + 15) & ~15u;
+static bool holds_packed_sum(const struct pass *pass, const struct tile *tile) {
+    return is_packed_sum(tile->region.content, pass->pattern.family, pass->pattern.width);
+}
+
+/* Up to a length that the loops can make. */
+static uint32_t round_up(const struct pass *pass, const struct tile *tile, uint32_t bytes) {
+    uint32_t unit = holds_packed_sum(pass, tile) ? ROW_BYTES : 16;
+    return (bytes + unit - 1) & ~(unit - 1);
 }
 
 static void fill_chunk(enum instruction_set set, const struct pass *pass, const struct tile *tile,
                        uint32_t offset, uint32_t bytes) {
     uint8_t last[CHUNK_BYTES];
     uint8_t *data = (uint8_t *)(tile->address + offset);
-    fillers[set](&pass->pattern, tile, offset, round_up_16(bytes), bytes % 16 ? last : data);
-    if (bytes % 16)
+    uint32_t whole = round_up(pass, tile, bytes);
+    fillers[set](&pass->pattern, tile, offset, whole, bytes < whole ? last : data);
+    if (bytes < whole)
         memcpy(data, last, bytes);
 }
 
@@ -25,10 +32,11 @@ static bool check_chunk(enum instruction_set set, const struct pass *pass, const
                         uint32_t offset, uint32_t bytes, uint64_t number) {
     uint8_t want[CHUNK_BYTES];
     uint8_t *got = (uint8_t *)(tile->address + offset);
-    if (bytes % 16 == 0 && !comparers[set](&pass->pattern, tile, offset, bytes, got))
+    uint32_t whole = round_up(pass, tile, bytes);
+    if (bytes == whole && !comparers[set](&pass->pattern, tile, offset, bytes, got))
         return true;
 
-    fillers[set](&pass->pattern, tile, offset, round_up_16(bytes), want);
+    fillers[set](&pass->pattern, tile, offset, whole, want);
     if (memcmp(got, want, bytes) == 0)
         return true;
     struct tally *tally = pass->tally;
@@ -45,20 +53,21 @@ static uint64_t tiles_in(const struct pass *pass) {
     return pass->slots * pass->tiles_per_slot;
 }
 
-enum { SHORT_STEP = 1024, FETCH_DISTANCE = 4096, CACHE_LINE = 64 };
+enum { SHORT_STEP = 1024, FETCH_DISTANCE = 4096 };
 
 /* The length of the step at `offset`. Loops that outrun memory take short steps, and each asks for
- * a later one's bytes. The others are bound by arithmetic, and short steps only slow them. */
+ * a later one's bytes. The others are bound by arithmetic or ask for themselves, and short steps
+ * only slow them. */
 static uint32_t begin_step(const struct pass *pass, const struct tile *tile, uint32_t offset) {
     enum content content = tile->region.content;
     bool outruns_memory =
         content == CONTENT_NOISE || (content != CONTENT_PREFIX && pass->pattern.width >= 4);
     uint32_t bytes = chunk_length(tile, offset);
-    if (!outruns_memory || bytes < SHORT_STEP ||
+    if (!outruns_memory || holds_packed_sum(pass, tile) || bytes < SHORT_STEP ||
         tile->offset + offset + FETCH_DISTANCE >= tile->region.bytes)
         return bytes;
     for (uint32_t line = 0; line < SHORT_STEP; line += CACHE_LINE)
-        __builtin_prefetch((const void *)(tile->address + offset + FETCH_DISTANCE + line));
+        PREFETCH(tile->address + offset + FETCH_DISTANCE + line);
     return SHORT_STEP;
 }
 
@@ -123,14 +132,14 @@ struct position host_locate(const struct pass *pass, unsigned long long first) {
     uint64_t number = ~first / TILE_BYTES;
     uint32_t byte = (uint32_t)(~first % TILE_BYTES);
     struct tile tile = tile_of(pass, number, false);
-    uint8_t want[16] = {0};
-    fill_portable(&pass->pattern, &tile, byte & ~15u, sizeof want, want);
+    uint8_t want[ROW_BYTES] = {0};
+    fill_portable(&pass->pattern, &tile, byte - byte % ROW_BYTES, sizeof want, want);
     return (struct position){
         .slot = tile.slot,
         .region = region_of_tile(pass, number % pass->tiles_per_slot),
         .offset = tile.offset + byte,
         .address = tile.address + byte,
-        .want = load_element(want + byte % 16, pass->pattern.width),
+        .want = load_element(want + byte % ROW_BYTES, pass->pattern.width),
     };
 }
 

@@ -7,6 +7,8 @@
 
 /* The unit of work. Each tile has keys of its own, so element numbers within it are small. */
 #define TILE_BYTES 65536u
+/* A GPU gives each tile a block of this many threads. */
+#define BLOCK_THREADS 256u
 
 enum content {
     CONTENT_NOISE,  /* moved data and guards: plain hashed bits */

@@ -10,9 +10,16 @@
 /* Inlined so that constant arguments pick the code, under the caller's instruction set. */
 #ifdef __CUDACC__
 #define VERIFY_INLINE static __device__ __forceinline__
+#define UNROLLED _Pragma("unroll")
+#define PREFETCH(address) (void)(address)
 #else
 #define VERIFY_INLINE static inline __attribute__((always_inline))
+/* A loop of more turns is vectorised first. */
+#define UNROLLED _Pragma("GCC unroll 4")
+#define PREFETCH(address) __builtin_prefetch((const void *)(address))
 #endif
+
+enum { CACHE_LINE = 64 };
 
 /* One rank's part in the elements of a tile. An element's phase falls in one rank's arc: that rank
  * leads it, and it and the ranks that follow, `carriers` in all, carry its value. */

@@ -354,7 +354,61 @@ TEST(stale_or_shifted_bytes_agree_only_by_chance) {
     free(fresh);
 }
 
+/* Sums take their noise from a row and a column, which must not make rows or columns alike. */
+TEST(stale_or_shifted_sums_agree_only_by_chance) {
+    const struct {
+        enum collmark_type type;
+        size_t most; /* twice what chance gives, or a few where it gives less than one */
+    } cases[] = {{COLLMARK_FLOAT, 0},
+                 {COLLMARK_INT32, 0},
+                 {COLLMARK_BFLOAT16, 12},
+                 {COLLMARK_INT8, 720},
+                 {COLLMARK_F8E4M3, 1024}};
+    FOR_EACH(it, cases, COUNT_OF(cases)) {
+        size_t count = TILE_BYTES / type_size(it->type), compared = count - 2048;
+        struct data data = {
+            it->type, COLLMARK_SUM, 2, count, pattern_for(it->type, COLLMARK_SUM, 2), NULL, NULL};
+        uint8_t *fresh = filled(&data, CONTENT_RESULT, 0, 1);
+        for (uint64_t operation = 1; operation <= 8; operation++) {
+            uint8_t *other = filled(&data, CONTENT_RESULT, 0, operation);
+            for (size_t shift = operation == 1; shift <= 2048; shift += shift < 128 ? 1 : shift) {
+                size_t same = 0;
+                for (size_t i = 0; i < compared; i++)
+                    same +=
+                        naive_load(it->type, fresh, i) == naive_load(it->type, other, i + shift);
+                EXPECT(same <= it->most, ABOUT "operation %d, shifted by %zu, has %zu in common",
+                       OF(&data), (int)operation, shift, same);
+            }
+            free(other);
+        }
+        free(fresh);
+    }
+}
+
+TEST(each_rank_soon_carries_a_narrow_sum) {
+    const int rank_counts[] = {3, 8, 61, 300, 1000, 8192};
+    const enum collmark_type types[] = {COLLMARK_F8E5M2, COLLMARK_BFLOAT16};
+    FOR_EACH(type, types, COUNT_OF(types)) {
+        FOR_EACH(ranks, rank_counts, COUNT_OF(rank_counts)) {
+            struct data data = {
+                *type, COLLMARK_SUM, *ranks, 0, pattern_for(*type, COLLMARK_SUM, *ranks),
+                NULL,  NULL};
+            data.count = 3 * (size_t)*ranks / data.pattern.carriers;
+            for (int rank = 0; rank < *ranks; rank++) {
+                uint8_t *input = filled(&data, CONTENT_INPUT, rank, 1);
+                bool carries = false;
+                for (size_t element = 0; element < data.count; element++)
+                    carries |= naive_load(*type, input, element) != 0;
+                EXPECT(carries, ABOUT "rank %d carries nothing", OF(&data), rank);
+                free(input);
+            }
+        }
+    }
+}
+
 RUN_TESTS(cmocka_unit_test(reductions_are_exact_in_any_order),
+          cmocka_unit_test(stale_or_shifted_sums_agree_only_by_chance),
+          cmocka_unit_test(each_rank_soon_carries_a_narrow_sum),
           cmocka_unit_test(reductions_are_exact_at_100000_ranks),
           cmocka_unit_test(premultiplied_averages_stay_within_the_bound),
           cmocka_unit_test(only_averages_that_the_type_cannot_hold_are_refused),

@@ -198,8 +198,6 @@ static status event_destroy(struct device *device, void *event) {
     return cuda_check(cuda.event_destroy(event), "destroy an event");
 }
 
-enum { BLOCK_THREADS = 256 };
-
 extern const unsigned char collmark_kernel_image[]; /* the fill and check kernels, in image.S */
 
 static status load_module(CUmodule *module) {

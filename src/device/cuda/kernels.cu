@@ -2,10 +2,15 @@
  * 16-byte chunks, so that accesses coalesce. A loop over tiles, or a call within a loop, would keep
  * more values alive than there are registers. */
 #define CHUNK_BYTES 16u
+/* All of a thread's chunks are in the same columns of their rows. */
+#define FIRST_COLUMN (threadIdx.x * STEP_WORDS % ROW_WORDS)
 #include "verify/generate.h"
 
 /* Four blocks to a multiprocessor keep enough loads in flight to hide the memory's latency. */
-#define KERNEL extern "C" __global__ void __launch_bounds__(256, 4)
+#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 4)
+
+/* From one of a thread's chunks to its next. */
+enum { THREAD_STRIDE = BLOCK_THREADS * CHUNK_BYTES };
 
 union chunk {
     uint4 vector;
@@ -13,12 +18,12 @@ union chunk {
     uint8_t bytes[CHUNK_BYTES];
 };
 
-/* Narrow types go half a chunk at a time: unrolled whole, they would be most of the build's work.
- */
+/* Narrow types that are made an element at a time go by half chunks: unrolled whole, they would be
+ * most of the build's work. */
 VERIFY_INLINE union chunk chunk_at(struct variant variant, const struct data_pattern *pattern,
                                    const struct tile *tile, uint32_t offset) {
     union chunk values = {};
-    if (variant.width > 2) {
+    if (variant.width > 2 || is_packed_sum(variant.content, variant.family, variant.width)) {
         generate(variant, pattern, tile, offset, CHUNK_BYTES, values.bytes);
         return values;
     }
@@ -30,26 +35,57 @@ VERIFY_INLINE union chunk chunk_at(struct variant variant, const struct data_pat
     return values;
 }
 
-/* One loop for each family and width, over whole and aligned chunks. It returns the offset where
- * this thread ran out of them, or met one that differs. */
+/* A loop over whole and aligned chunks, `together` at a time. It returns the offset where this
+ * thread ran out of them, or met some that differ. */
+template <bool checking, uint32_t together>
+VERIFY_INLINE uint32_t run_chunks(struct variant variant, const struct data_pattern *pattern,
+                                  const struct tile *tile, uint32_t offset) {
+    uint8_t *place = (uint8_t *)(tile->address + offset);
+    const int end = (int)tile->bytes - (int)((together - 1) * THREAD_STRIDE + CHUNK_BYTES);
+#pragma unroll 1
+    for (; (int)offset <= end; offset += together * THREAD_STRIDE) {
+        uint4 got[together];
+        /* The loads come first, so that generating hides their latency. */
+        UNROLLED
+        for (uint32_t i = 0; checking && i < together; i++)
+            got[i] = *(uint4 *)(place + i * THREAD_STRIDE);
+        uint32_t difference = 0;
+        UNROLLED
+        for (uint32_t i = 0; i < together; i++) {
+            uint4 want = chunk_at(variant, pattern, tile, offset + i * THREAD_STRIDE).vector;
+            if (checking)
+                difference |= (got[i].x ^ want.x) | (got[i].y ^ want.y) | (got[i].z ^ want.z) |
+                              (got[i].w ^ want.w);
+            else
+                *(uint4 *)(place + i * THREAD_STRIDE) = want;
+        }
+        if (difference)
+            break;
+        place += together * THREAD_STRIDE;
+    }
+    return offset;
+}
+
+/* Hides where the keys come from. To save registers, nvcc would derive them again in each turn. */
+VERIFY_INLINE struct tile with_keys_derived(struct tile tile) {
+    asm volatile("" : "+l"(tile.role.own), "+l"(tile.role.next), "+l"(tile.role.beyond));
+    asm volatile("" : "+r"(tile.noise_keys[0]), "+r"(tile.noise_keys[1]));
+    return tile;
+}
+
+/* The loops of one family and width. Short ones keep several loads in flight while they can. */
 template <bool checking, enum content content, enum family family, uint32_t width>
 VERIFY_INLINE uint32_t run_quickly(const struct data_pattern *pattern, const struct tile *tile,
                                    uint32_t offset) {
-    const struct variant variant = {content, family, width, false};
-#pragma unroll 1
-    for (; offset + CHUNK_BYTES <= tile->bytes; offset += blockDim.x * CHUNK_BYTES) {
-        uint4 *place = (uint4 *)(tile->address + offset);
-        union chunk got, want;
-        /* The load comes first, so that generating hides its latency. */
-        if (checking)
-            got.vector = *place;
-        want = chunk_at(variant, pattern, tile, offset);
-        if (!checking)
-            *place = want.vector;
-        else if (got.words[0] != want.words[0] || got.words[1] != want.words[1])
-            break;
-    }
-    return offset;
+    const bool packed = is_packed_sum(content, family, width);
+    const struct variant variant = {content, family, width, false, packed && width == 4};
+    if (variant.all_carry && pattern->carriers != pattern->ranks)
+        return offset;
+    const struct tile own = packed ? with_keys_derived(*tile) : *tile;
+    if (content == CONTENT_NOISE || packed)
+        offset = run_chunks < checking,
+        content == CONTENT_INPUT && width < 4 ? 2 : 4 > (variant, pattern, &own, offset);
+    return run_chunks<checking, 1>(variant, pattern, &own, offset);
 }
 
 VERIFY_INLINE void tally_chunk(const struct pass *pass, const struct tile *tile, uint32_t offset,
@@ -72,13 +108,13 @@ static __device__ __noinline__ void run_slowly(const struct pass *pass, bool che
     const enum content content = (enum content)tile.region.content;
     const struct variant variant = {content, (enum family)pass->pattern.family,
                                     content == CONTENT_NOISE ? NOISE_WIDTH : pass->pattern.width,
-                                    false};
+                                    false, false};
 #pragma unroll 1
-    for (; offset < tile.bytes; offset += blockDim.x * CHUNK_BYTES) {
+    for (; offset < tile.bytes; offset += THREAD_STRIDE) {
         uint8_t *place = (uint8_t *)(tile.address + offset);
         uint32_t bytes = chunk_length(&tile, offset);
         union chunk want;
-        generate(variant, &pass->pattern, &tile, offset, (bytes + 7) & ~7u, want.bytes);
+        generate(variant, &pass->pattern, &tile, offset, CHUNK_BYTES, want.bytes);
         if (checking)
             tally_chunk(pass, &tile, offset, place, want.bytes);
         else

@@ -102,7 +102,7 @@ RIGGED(kernels_too_new) {
 static void launch(CUmodule module, const char *name, struct pass pass) {
     CUfunction function;
     OK(cuModuleGetFunction(&function, module, name));
-    unsigned threads = argument_is("large_block") ? 1025 : 32;
+    unsigned threads = argument_is("large_block") ? 1025 : BLOCK_THREADS;
     unsigned tiles = (unsigned)(pass.slots * pass.tiles_per_slot);
     OK(cuLaunchKernel(function, tiles, 1, 1, threads, 1, 1, 0, gpus->stream, (void *[]){&pass},
                       NULL));
