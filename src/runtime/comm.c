@@ -15,11 +15,11 @@ static enum message_kind kind = MESSAGE_COLLECTIVE;
 static struct sequence { uint32_t sent, received; } * sequences;
 static atomic_bool in_collective;
 
-#define IN_COLLECTIVE(statement)  \
-    do {                          \
-        in_collective = true;     \
-        WHILE_WAITING(statement); \
-        in_collective = false;    \
+#define IN_COLLECTIVE(statement)                                            \
+    do {                                                                    \
+        atomic_store_explicit(&in_collective, true, memory_order_relaxed);  \
+        WHILE_WAITING(statement);                                           \
+        atomic_store_explicit(&in_collective, false, memory_order_relaxed); \
     } while (0)
 
 bool comm_in_collective(void) {

@@ -83,6 +83,11 @@ void thread_pool_barrier(struct thread_pool *pool, int thread, const struct comm
             sched_yield();
         return;
     }
+    /* Locked instructions between the barrier and the clock would show in the smallest times. */
+    if (pool->size == 1) {
+        comm_timing_barrier(comm);
+        return;
+    }
     while (pool->arrived < pool->size - 1)
         sched_yield();
     pool->arrived = 0;

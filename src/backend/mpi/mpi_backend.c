@@ -227,9 +227,10 @@ static status copy_to_output(const struct collmark_operation *operation,
     return COLLMARK_OK;
 }
 
-static status submit(void *created, const struct collmark_operation *operation,
-                     collmark_work *work) {
-    struct mpi_context *context = created;
+/* Apart from submit(), so that the usual case saves no registers on the clock. */
+__attribute__((noinline)) static status submit_any(struct mpi_context *context,
+                                                   const struct collmark_operation *operation,
+                                                   collmark_work *work) {
     struct mpi_call *call = operation->state;
     if (call->copies_first)
         TRY(copy_to_output(operation, call));
@@ -243,6 +244,14 @@ static status submit(void *created, const struct collmark_operation *operation,
     return outcome_of(operation->call == COLLMARK_PERSISTENT
                           ? MPI_Startall(call->request_count, call->requests)
                           : mpi_call_make(operation, call));
+}
+
+static status submit(void *created, const struct collmark_operation *operation,
+                     collmark_work *work) {
+    struct mpi_call *call = operation->state;
+    if (operation->call == COLLMARK_BLOCKING && !call->copies_first)
+        return outcome_of(mpi_call_make(operation, call));
+    return submit_any(created, operation, work);
 }
 
 static void retire(struct mpi_context *context, struct mpi_call *call) {
