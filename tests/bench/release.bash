@@ -41,7 +41,7 @@ checking_time() {
 # In microseconds for each case, since the plan has grown.
 validation_time() {
     local milliseconds
-    milliseconds=$(wall_time "$programs/collmark-validate" --backend mpi)
+    milliseconds=$(wall_time "$programs/collmark-validate" --backend mpi 2>/dev/null)
     awk -v all="$milliseconds" '/^PASSED/ { print 1000 * all / $2 }' "$work/out"
 }
 
@@ -59,7 +59,7 @@ bench_release() {
     against_release 'validation' 9 1.05 validation_time
     python3 "$root/tests/tools/invent_results.py" history "$work/history.csv" 1000000
     against_release 'summary' 9 1.05 summary_time
-    against_release 'checking float' 7 0.65 checking_time float
+    against_release 'checking float' 15 0.65 checking_time float
     against_release 'checking int8' 7 0.65 checking_time int8
 }
 

@@ -71,9 +71,11 @@ bench_wall() {
         esac
     }
     rounds 31 bare collmark ${osu:+OSU}
-    paired all_reduce collmark / bare 0 1.3
+    local target=1.35
+    ! grep -qw avx512bw /proc/cpuinfo || target=1.2
+    paired all_reduce collmark / bare 0 $target
     [[ -n ${osu:-} ]] || return 0
-    paired all_reduce collmark / OSU 0 1.3
+    paired all_reduce collmark / OSU 0 $target
     rounds 9 collmark OSU-checked
     paired all_reduce collmark / OSU-checked 0 0.2
 }

@@ -63,3 +63,20 @@ expect_matrix() {
     expect_status 0
     refute_output leaks
 }
+
+# The fault makes tune choose ring, for 2 ranks only.
+@test "Open MPI 5 runs forced algorithms, and loads the rules that Open MPI 4.1 loads" {
+    run inject algorithm ALGORITHM=recursive_doubling -- 2 collmark-tune -b 64 -e 64 --algorithm ring --rules rules
+    expect_status 7
+    use_newer_mpi openmpi all_reduce_perf tests/libinject.so
+    run inject none "TRACE=$PWD/trace" -- 2 all_reduce_perf --algorithm ring,basic_linear -b 4K -e 4K -n 1 --placement out
+    expect_status 0
+    expect_equal "$(paste -sd ' ' trace)" "ring ring basic_linear basic_linear"
+
+    export OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_dynamic_rules_filename=rules
+    for ranks in 2 3; do
+        run inject none "TRACE=$PWD/trace$ranks" -- $ranks all_reduce_perf -b 64 -e 64 -n 1 --placement out
+        expect_status 0
+    done
+    expect_equal "$(sort -u trace2) $(sort -u trace3)" "ring recursive_doubling"
+}

@@ -24,7 +24,8 @@ try_installation() {
     expect_status 0
     rm -rf acceptance
     run limited "$1/bin/collmark-accept" --level node --out acceptance
-    [[ $status == 0 && -s acceptance/report.html ]] || fail "collmark-accept did not pass"
+    expect_status 0
+    [[ -s acceptance/report.html ]]
     local streams=("$1"/share/collmark/streams/*.jsonl)
     run launch 2 "$1/bin/collmark-replay" "${streams[0]}" --backend mpi -n 1 -w 0
     expect_status 0
