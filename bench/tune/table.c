@@ -16,7 +16,7 @@ static const char *remark_on(const struct choice *choice) {
         return "the default gave WRONG DATA";
     if (usual->skip_reason)
         return usual->skip_reason;
-    if (standing == UNDECIDED)
+    if (standing == UNDECIDED && choice->finalist)
         return intern_format("there was no time to confirm %s", choice->finalist->name);
     if (!usual->rounds)
         return "there was no time for this size";

@@ -9,7 +9,7 @@ on_hosts() {
     local start=("$1" --bind-to none)
     # shellcheck disable=SC2016 # the cluster's shell expands it
     [[ $1 != *mpich ]] || start=("$1" -launcher rsh -launcher-exec '$NC_ON' -iface eth0)
-    PATH=$2:$2/tests:$PATH limited "$ROOT/scripts/netns-cluster" 2 --plain -- bash -c "${start[*]} $3"
+    UCX_TLS=tcp,self PATH=$2:$2/tests:$PATH limited "$ROOT/scripts/netns-cluster" 2 --plain -- bash -c "${start[*]} $3"
 }
 
 # run_listed HEADING LAUNCHER PROGRAMS COUNT
