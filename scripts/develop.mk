@@ -3,6 +3,8 @@
 .PHONY: own-builds test-builds mpich-build simgrid-build sanitized-build sanitized-test-builds \
   aarch64-build check check-full lint tidy bench man format
 
+COMMA := ,
+
 own-builds: all $(TEST_BUILDS)
 test-builds: own-builds mpich-build simgrid-build sanitized-build aarch64-build
 
@@ -57,8 +59,10 @@ aarch64-build:
 	  CFLAGS=-O2 $(patsubst %.c,$(TESTS)/aarch64/obj/%.o,$(wildcard src/verify/*.c) \
 	  src/util/host/instruction_set.c src/backend/common/arithmetic.c) >/dev/null
 
-check: test-builds
-	@BUILDDIR=$(abspath $(BUILDDIR)) TEST_TAGS='!slow' tests/run tests/*.bats
+# ALL_VARIANTS=1 adds the builds for SimGrid, the sanitizers and aarch64, and their tests.
+check: $(if $(ALL_VARIANTS),test-builds,own-builds mpich-build)
+	@BUILDDIR=$(abspath $(BUILDDIR)) TEST_TAGS='!slow$(if $(ALL_VARIANTS),,$(COMMA)!variant)' \
+	  tests/run tests/*.bats
 
 # The suites that make builds, or run other builds, have nothing to show the sanitizers.
 SANITIZED_SUITES := $(filter-out $(patsubst %,tests/%.bats,builds install product ptx simulated), \

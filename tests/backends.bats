@@ -211,6 +211,7 @@ kill_rank_1_within_a_message() {
     expect_output "-byte message with tag 0"
 }
 
+# bats test_tags=slow
 @test "gloo: every collective is right across 4 hosts" {
     need_gloo
     need_namespaces

@@ -17,6 +17,7 @@ passes() {
     expect_status 0
 }
 
+# bats test_tags=variant
 @test "sanitizers: they see a plug-in's overrun and its undefined arithmetic" {
     sanitized
     cat >fault.c <<'END'
@@ -36,6 +37,7 @@ END
     expect_equal "$(grep -cE '__asan_report_store8$|__ubsan_handle_add_overflow_abort$' <<<"$output")" 4
 }
 
+# bats test_tags=variant
 @test "sanitizers: every _perf program" {
     sanitized
     for program in "$BUILDDIR"/*_perf; do
@@ -46,6 +48,7 @@ END
     expect_equal "$(rows out.csv collective status=ok | sort -u | wc -l)" 18
 }
 
+# bats test_tags=variant
 @test "sanitizers: validate, diagnose, replay and topo" {
     sanitized
     passes validate 3 --backend mpi,shm -d int32,half --collective all_reduce,alltoallv --junit out.xml
@@ -58,6 +61,7 @@ END
     [[ $status == [08] ]] || fail "exit status $status"
 }
 
+# bats test_tags=variant
 @test "sanitizers: collmark-report, which must not leak either" {
     perf 2 all_reduce --backend mpi,shm -b 8 -e 1M -f 32 --csv out.csv >out.log
     sanitized
@@ -82,6 +86,7 @@ END
     expect_equal "$(distinct out.csv backend,ranks,status)" "mpi 2 ok|shm 2 ok"
 }
 
+# bats test_tags=variant
 @test "the checker compiles for aarch64, into vector code" {
     command -v aarch64-linux-gnu-gcc >/dev/null || skip "no compiler for aarch64"
     aarch64-linux-gnu-objdump -d "$BUILDDIR/tests/aarch64/obj/src/verify/host_portable.o" >code

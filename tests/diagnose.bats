@@ -75,6 +75,7 @@ load diagnose/helpers
     [[ ! -s bad.txt ]]
 }
 
+# bats test_tags=slow
 @test "diagnose: a pair that hangs is named, what is known is written, and the printed command goes on" {
     need_namespaces
     fault=(INJECT=cut INJECT_RANK=3 INJECT_BIT=1)

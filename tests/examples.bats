@@ -59,6 +59,7 @@ run_page() {
     ((ran >= 4))
 }
 
+# bats test_tags=slow
 @test "each program's page has examples, and they run" {
     for page in "$ROOT"/man/*.1; do
         ran=0

@@ -25,6 +25,7 @@ simulate() {
         "$SIMGRID_BUILDDIR/collmark-diagnose" --size 1M -n 1 --topology topology.conf --csv pairs.csv "${@:2}"
 }
 
+# bats test_tags=variant
 @test "a leaf with half its uplink, and a slow host, are both named: live, offline and on the page" {
     simulate --uplink 4gbit --slow-uplink 1:2gbit --slow-host 9:500mbit -- --bad-hosts bad.txt --json out.json
     expect_status 8
@@ -52,12 +53,14 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     grep -q 'accused[^>]*>leaf1: slow uplink' page.html
 }
 
+# bats test_tags=variant
 @test "an uplink that is slow even for one pair is named by the topology" {
     simulate --uplink 4gbit --slow-uplink 1:300mbit --
     expect_status 8
     expect_blame "$LEAF1"
 }
 
+# bats test_tags=variant
 @test "a design of 2:1 is a warning, and fails only beyond --max-oversubscription" {
     simulate --uplink 4gbit --
     expect_status 0
@@ -77,6 +80,7 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     expect_finding oversubscribed
 }
 
+# bats test_tags=variant
 @test "leaves of unequal size with equal uplinks are healthy" {
     printf 'SwitchName=leaf%s Nodes=node[%s]\n' 0 0-4 1 5-9 2 10-11 >topology.conf
     simulate --leaf-size 5 --uplink 3gbit --
@@ -84,6 +88,7 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     expect_blame
 }
 
+# bats test_tags=variant
 @test "the largest leaf must carry as much as the smaller ones" {
     printf 'SwitchName=leaf%s Nodes=node[%s]\n' 0 0-7 1 8-11 2 12-15 >topology.conf
     need_simgrid
@@ -93,6 +98,7 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     expect_finding slow_uplink switch=leaf0
 }
 
+# bats test_tags=variant
 @test "hosts whose cables are swapped get warnings, and no switch is blamed" {
     printf 'SwitchName=leaf%s Nodes=node[%s]\n' 0 0-2,5 1 3,4,6,7 2 8-11 >topology.conf
     simulate --uplink 2gbit --
@@ -101,6 +107,7 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     expect_equal "$(finding misplaced_host | cut -d ' ' -f 4,5 | paste -sd '|')" 'seen_host=node3 switch=leaf1|seen_host=node5 switch=leaf0'
 }
 
+# bats test_tags=variant
 @test "a host that the file does not list gets a warning, and is still judged" {
     printf 'SwitchName=leaf%s Nodes=node[%s]\n' 0 0-3 1 4-7 2 8-10 >topology.conf
     simulate --slow-host 11:500mbit --
@@ -108,6 +115,7 @@ out.writerows(rows + [dict(row, backend="gloo", busbw_GBps=float(row["busbw_GBps
     expect_output 'warning: topology.conf does not list node11'
 }
 
+# bats test_tags=variant
 @test "a cluster with no healthy peer fails --link-rate, offline too, and a limit that cannot apply is refused" {
     simulate -- --link-rate 2G
     expect_status 8

@@ -26,6 +26,7 @@ expect_whole_and_no_pass() {
     expect_equal "$(rows out.csv size_bytes status=hang) $(jq -c '.findings[0].ranks' out.json)" "2048 [2]"
 }
 
+# bats test_tags=slow
 @test "rank 0 frozen is named by another rank" {
     run inject freeze RANK=0 AT=9 -- 4 all_reduce_perf "${SWEEP[@]}" -T 2
     expect_status 4
@@ -48,6 +49,7 @@ expect_whole_and_no_pass() {
     expect_no_culprit
 }
 
+# bats test_tags=slow
 @test "a library so stuck that it cannot even abort still ends in exit 4" {
     run inject lock RANK=-1 AT=3 -- 2 all_reduce_perf -b 8 -e 8 -T 2
     expect_status 4
@@ -70,12 +72,14 @@ cut_off() {
     expect_finding hang rank=2 host=node2
 }
 
+# bats test_tags=slow
 @test "rank 0's host, cut off, does not blame the others" {
     cut_off 4 0
     expect_equal "$(finding hang | wc -l)" 1
     expect_finding hang rank=0 host=node0
 }
 
+# bats test_tags=slow
 @test "with two hosts it cannot tell which is cut off" {
     cut_off 2 1
     expect_output 'none can be singled out'
@@ -102,6 +106,7 @@ cut_off() {
     expect_status 0
 }
 
+# bats test_tags=slow
 @test "a stall in MPI_Finalize only warns, and the verdict stands" {
     run inject finalize RANK=1 -- 2 all_reduce_perf -b 8 -e 8 -T 2 --json out.json
     expect_status 0
@@ -127,6 +132,7 @@ cut_off() {
     expect_whole_and_no_pass
 }
 
+# bats test_tags=slow
 @test "an address that leads nowhere, or back to this host, is passed over" {
     need_namespaces
     # shellcheck disable=SC2016 # for the inner shell
@@ -152,6 +158,7 @@ cut_off() {
     expect_no_culprit
 }
 
+# bats test_tags=slow
 @test "a hang ends in exit 4 though standard error is a full pipe" {
     mkfifo pipe
     exec {pipe}<>pipe

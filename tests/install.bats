@@ -81,6 +81,7 @@ offered() {
     try_installation "$PWD/prefix"
 }
 
+# bats test_tags=slow
 @test "make deb gives a package that depends on its libraries and launcher, and runs" {
     command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
     dpkg -S "$(realpath "$(command -v "${MPICC:-mpicc}")")" >/dev/null || skip "MPI is not Debian's"

@@ -63,6 +63,7 @@ ENDLESS=(all_reduce_perf -b 1K -e 1K -N 0 --csv out.csv --json out.json)
     expect_equal "$(rows out.ranks.csv rank | xargs)" "${ranks[*]}"
 }
 
+# bats test_tags=slow
 @test "an Indexed Job's pods meet at a name that resolves late, and report their nodes" {
     need_gloo
     need_namespaces
@@ -98,6 +99,7 @@ END
     expect_no_culprit
 }
 
+# bats test_tags=slow
 @test "two processes with one rank, and world sizes or flags that differ, get a clear error" {
     for ranks in '0 1 1' '0 0 1'; do
         # shellcheck disable=SC2086 # several words
@@ -113,6 +115,7 @@ END
     expect_exits 6 6
 }
 
+# bats test_tags=slow
 @test "a rank that is restarted while the job forms takes its place again" {
     run by_hand 0 1 2 -- /bin/bash -c 'case $RANK in
         1) timeout -k 1 1 "$0"; sleep 3.5 ;;
@@ -157,6 +160,7 @@ END
     expect_output '2 ranks on 1 host'
 }
 
+# bats test_tags=slow
 @test "a process with another token is not admitted, and a late duplicate does not disturb the job" {
     choose_port
     intruder="RANK=1 timeout -k 5 30 $BUILDDIR/collmark-topo"

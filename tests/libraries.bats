@@ -17,6 +17,7 @@ mpich() {
     expect_status 0
 }
 
+# bats test_tags=slow
 @test "quick fails on MPICH 4.0.2 for its real faults and no others, and passes once they are known" {
     need_mpich
     need_version mpirun.mpich 4.0.2
@@ -81,6 +82,7 @@ mpich() {
     expect_status 0
 }
 
+# bats test_tags=slow
 @test "under MPICH too, a frozen rank is named" {
     need_mpich
     for scope in job mpi; do

@@ -15,6 +15,7 @@ build_example() {
         -I"$ROOT/src/include" mine.c -o libmine.so
 }
 
+# bats test_tags=slow
 @test "the manual's example compiles, and gets every collective from send and receive" {
     build_example
     for ranks in 3 4; do

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The SimGrid build on scripts/simulated-cluster. Its times are the simulator's, so they are exact.
 
+# bats file_tags=variant
+
 load helpers
 
 # simulate CLUSTER_ARGUMENT... -- FLAG... runs all_reduce_perf, over a faulty MPI if MISDEED is set.

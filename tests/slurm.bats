@@ -38,6 +38,7 @@ expect_one_job_of_four() {
     expect_one_job_of_four
 }
 
+# bats test_tags=slow
 @test "srun --mpi=pmi2 does so with MPICH" {
     need_slurm
     need_mpich
@@ -53,6 +54,7 @@ expect_one_job_of_four() {
     expect_equal "$(distinct out.csv backend)" gloo
 }
 
+# bats test_tags=slow
 @test "without an address, it gets one error, with advice that fits the library" {
     need_slurm
     run srun_all_reduce none "$BUILDDIR"

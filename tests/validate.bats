@@ -261,6 +261,7 @@ END
     expect_equal "$(rows spare.csv collective | sed -n 200,240p | sort -u | wc -l)" 3
 }
 
+# bats test_tags=slow
 @test "on stand-in GPUs, the default takes NCCL and both devices, and a broken GPU is exit 2" {
     need_standin
     on_standin=(limited "$ROOT/tests/standin/run" 2 "$MPIRUN" -np 2 "$BUILDDIR/collmark-validate")
@@ -288,6 +289,7 @@ END
     check_flips_over shm -o sum
 }
 
+# bats test_tags=slow
 @test "the default level and a burn-in catch a sender's flipped bit: gloo" {
     need_gloo
     check_flips_over gloo -o sum

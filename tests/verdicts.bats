@@ -65,6 +65,7 @@ END
     done
 }
 
+# bats test_tags=slow
 @test "a results file that stalls is named, and no host" {
     need_namespaces
     mkfifo fifo.csv
@@ -79,6 +80,7 @@ END
     done
 }
 
+# bats test_tags=slow
 @test "a host that is cut off during a diagnosis gets the same blame later, from the CSV" {
     need_nftables
     NC_HOOK="until grep -qs ,send, $PWD/pairs.csv; do sleep 0.02; done; $(cut_off_command 2)" \

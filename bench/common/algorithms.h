@@ -2,7 +2,7 @@
 #ifndef BENCH_COMMON_ALGORITHMS_H
 #define BENCH_COMMON_ALGORITHMS_H
 
-#include "bench/common/selection.h"
+#include "bench/common/chosen.h"
 
 /* For select_backends(), which explains `kinds`. */
 status algorithms_choose(const struct run *run, unsigned kinds, struct selection *selection);

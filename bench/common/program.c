@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "backend/mpi/mpi_backend.h"
+#include "backend/mpi/tuned.h"
 #include "bench/common/ending.h"
 #include "bench/common/launch_checks.h"
 #include "runtime/crash.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/mpi/mpi_backend.h"
+#include "backend/mpi/tuned.h"
 #include "bench/tune/tune.h"
 #include "util/files.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/mpi/mpi_backend.h"
+#include "backend/mpi/tuned.h"
 #include "bench/common/rank_table.h"
 #include "util/clock.h"
 #include "util/types.h"

@@ -1,5 +1,5 @@
 # This build against release 1, which it builds from the git history. For scripts/bench.
-# RELEASE_DIR keeps that build for a later call.
+# RELEASE_DIR keeps that build for a later call, and CASES picks times by their labels.
 # shellcheck shell=bash disable=SC2154,SC2317 # scripts/bench sets build, root and work; rounds calls side
 
 release_source=${RELEASE_DIR:-$work/release}
@@ -18,6 +18,7 @@ build_release() {
 # against_release LABEL PAIRS MOST COMMAND... The command prints a time, and finds the programs in $programs.
 against_release() {
     local command=("${@:4}") programs
+    [[ $1 =~ ${CASES:-.} ]] || return 0
     side() {
         programs=$([[ $1 == now ]] && echo "$build" || echo "$release_source/build")
         "${command[@]}"
@@ -52,8 +53,8 @@ summary_time() {
 bench_release() {
     echo "Times of this build over those of release 1, at 2 ranks"
     build_release
-    against_release '8 B, -c 0' 31 1.05 reported_time -b 8 -e 8 -w 2000 -n 20000 -c 0
-    against_release '8 B, checked' 31 1.05 reported_time -b 8 -e 8 -w 2000 -n 20000
+    against_release '8 B, -c 0' 101 1.05 reported_time -b 8 -e 8 -w 2000 -n 20000 -c 0
+    against_release '8 B, checked' 101 1.05 reported_time -b 8 -e 8 -w 2000 -n 20000
     against_release 'start to exit' 21 1.05 sweep_time -b 8 -e 8
     against_release 'checked sweep' 9 1.05 sweep_time -b 8 -e 64M
     against_release 'validation' 9 1.05 validation_time

@@ -1,5 +1,6 @@
 /* Takes the MPI backend's place in a build with MPI=0, where it is never chosen. */
 #include "backend/mpi/mpi_backend.h"
+#include "backend/mpi/tuned.h"
 
 const struct collmark_backend mpi_backend = {.name = "mpi"};
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backend/mpi/cvars.h"
-#include "backend/mpi/mpi_backend.h"
+#include "backend/mpi/tuned.h"
 #include "runtime/transport/mpi_transport.h"
 #include "util/status.h"
 #include "util/text.h"
