@@ -166,6 +166,10 @@ static status time_each_plainly(struct worker *worker, const struct phase *batch
     const struct collmark_operation *const end = first + worker->case_run->slots;
     const struct collmark_operation *next = first + worker->slot;
     void *const context = worker->endpoint.context;
+    /* A layer's own capabilities are none, whatever the library under it has. */
+    const bool completes =
+        backend->capabilities & COLLMARK_BLOCKING_COMPLETES && first->call == COLLMARK_BLOCKING;
+    status (*const sync)(void *, int) = completes ? NULL : backend->sync;
     double *const samples_end = batch->samples + batch->iterations;
     for (double *sample = batch->samples;; worker_barrier(worker)) {
         struct timespec start, stop;
@@ -173,8 +177,8 @@ static status time_each_plainly(struct worker *worker, const struct phase *batch
             next = first;
         clock_gettime(CLOCK_MONOTONIC, &start);
         TRY(backend->submit(context, next++, NULL));
-        if (backend->sync)
-            TRY(backend->sync(context, worker->first_local));
+        if (sync)
+            TRY(sync(context, worker->first_local));
         clock_gettime(CLOCK_MONOTONIC, &stop);
         *sample = 1e-9 * (double)((int64_t)(stop.tv_sec - start.tv_sec) * 1000000000 +
                                   (stop.tv_nsec - start.tv_nsec));

@@ -161,6 +161,8 @@ enum collmark_capability {
     COLLMARK_READS_CUDA = 1 << 3,    /* supports() is asked about CUDA memory too */
     COLLMARK_NEEDS_CUDA = 1 << 4,    /* it cannot work with host memory */
     COLLMARK_ONE_HOST = 1 << 5,      /* a group must not span hosts */
+    /* Under a blocking call, submit() leaves nothing pending, so sync() need not follow it. */
+    COLLMARK_BLOCKING_COMPLETES = 1 << 6,
 };
 
 /* What collmark lends to a backend. Valid for the life of the process, from any thread. */
