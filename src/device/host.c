@@ -7,7 +7,9 @@
 #include "device/device.h"
 #include "util/numbers.h"
 
-enum { PAGE = 4096 };
+/* Without the padding, the library's next malloc() would start 16 bytes into a page. Some AMD
+ * processors copy to such an address from an aligned buffer at half their speed. */
+enum { PAGE = 4096, PADDING = 256 };
 
 static status initialise(int *visible) {
     *visible = 1;
@@ -38,7 +40,7 @@ static bool check_and_fill(const struct pass *check, const struct pass *fill) {
 static status allocate(struct device *device, enum device_space space, size_t bytes,
                        void **memory) {
     (void)device, (void)space;
-    int error = posix_memalign(memory, PAGE, bytes);
+    int error = posix_memalign(memory, PAGE, bytes + PADDING);
     if (error)
         return FAIL(COLLMARK_DEVICE_ERROR, "cannot allocate %s of host memory: %s",
                     format_size((double)bytes).text, strerror(error));
