@@ -82,9 +82,9 @@ VERIFY_INLINE uint32_t run_quickly(const struct data_pattern *pattern, const str
     if (variant.all_carry && pattern->carriers != pattern->ranks)
         return offset;
     const struct tile own = packed ? with_keys_derived(*tile) : *tile;
+    constexpr uint32_t together = content == CONTENT_INPUT && width < 4 ? 2 : 4;
     if (content == CONTENT_NOISE || packed)
-        offset = run_chunks < checking,
-        content == CONTENT_INPUT && width < 4 ? 2 : 4 > (variant, pattern, &own, offset);
+        offset = run_chunks<checking, together>(variant, pattern, &own, offset);
     return run_chunks<checking, 1>(variant, pattern, &own, offset);
 }
 
