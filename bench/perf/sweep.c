@@ -87,7 +87,7 @@ static status run_row(struct sweep *sweep, size_t bytes) {
         else
             TRY(measure_half(perf, &test, bytes, (struct own_gate){0}, half));
         sweep->ran |= !half->skipped;
-        if (half->groups && !half->skipped)
+        if (half->groups && !half->skipped && perf->gates.count)
             note_peaks(sweep, half, bytes, in_place);
         FOR_EACH(row, half->groups, half->group_count) {
             perf->chosen->ran |= !half->skipped && !result_is_empty(row);
