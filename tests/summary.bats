@@ -256,7 +256,8 @@ END
     expect_equal "$(rows slow.csv time_us placement=out | xargs)" '20.48 81.92'
     expect_equal "$(rows slow.csv note placement=out | grep -o 'within.*')" 'within 10%'
 
-    perf 2 all_reduce --backend mpi -b 8 -e 16K -f 2048 -n 20 -C 1 -J run.json --csv run.csv >run.log
+    # A small size alone may have an algbw of 0.00 on a busy machine, and so no time.
+    perf 2 all_reduce --backend mpi -b 8 -e 8M -f 1048576 -n 5 -C 1 -J run.json --csv run.csv >run.log
     for file in run.log run.json; do
         run report summary $file
         expect_verdict 0 PASSED
