@@ -19,7 +19,7 @@ on_hosts() {
 
 # node GPUS [FLAG]... on the stand-in, with nothing else in the environment.
 node() {
-    limited env -i BUILDDIR="$BUILDDIR" PATH=/usr/bin:/bin ${FAULT:+"$FAULT"} ${ASAN_OPTIONS:+"ASAN_OPTIONS=$ASAN_OPTIONS"} \
+    limited env -i "${SANITIZER_SETTINGS[@]}" BUILDDIR="$BUILDDIR" PATH=/usr/bin:/bin ${FAULT:+"$FAULT"} \
         "$ROOT/tests/standin/run" "$1" env -u PATH "$BUILDDIR/collmark-accept" --level node --margin 99 --size 64K "${@:2}"
 }
 

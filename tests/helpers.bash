@@ -21,6 +21,10 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 export OMPI_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_ess_singleton_isolated=1
 export UCX_TLS=self,sm NCCL_SOCKET_IFNAME=lo
 
+# For env, wherever a test or Slurm starts a program with an empty environment.
+# shellcheck disable=SC2034 # the suites use it
+SANITIZER_SETTINGS=(${ASAN_OPTIONS:+"ASAN_OPTIONS=$ASAN_OPTIONS"} ${UBSAN_OPTIONS:+"UBSAN_OPTIONS=$UBSAN_OPTIONS"})
+
 setup() {
     # Jobs that start side by side race for a shared session folder.
     export OMPI_MCA_orte_tmpdir_base=$BATS_TEST_TMPDIR

@@ -228,12 +228,12 @@ END
 }
 
 @test "a lone process runs in an empty environment, and starts MPI only to test it" {
-    prolog=(env -i SLURM_JOB_ID=7 SLURM_JOBID=7 SLURM_NODELIST=n0 SLURMD_NODENAME=n0)
+    prolog=(env -i "${SANITIZER_SETTINGS[@]}" SLURM_JOB_ID=7 SLURM_JOBID=7 SLURM_NODELIST=n0 SLURMD_NODENAME=n0)
     one_task=("${prolog[@]}" SLURM_STEP_ID=0 SLURM_STEPID=0 SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0)
     # Only to keep Open MPI's own traffic off the network.
     run limited "${one_task[@]}" OMPI_MCA_btl=self OMPI_MCA_oob_tcp_if_include=lo "$BUILDDIR/all_reduce_perf" -b 8 -e 8 --csv out.csv
     expect_equal "$status $(distinct out.csv backend,status) $(distinct out.runs.csv job_id)" '0 mpi ok 7'
-    never=("LD_PRELOAD=$BUILDDIR/tests/libinject.so" INJECT=never "ASAN_OPTIONS=${ASAN_OPTIONS:-}")
+    never=("LD_PRELOAD=$BUILDDIR/tests/libinject.so" INJECT=never)
     limited "${prolog[@]}" "${never[@]}" "$BUILDDIR/collmark-topo"
     launch 1 env "${never[@]}" "$BUILDDIR/${TINY[0]}" "${TINY[@]:1}"
     need_standin

@@ -66,7 +66,8 @@ expect_one_job_of_four() {
 
 @test "a lone process passes in a prolog, and in a step of one task" {
     need_slurm
-    printf '#!/bin/sh\nexec %s/all_reduce_perf -b 8 -e 8 --json %s/prolog.json\n' "$BUILDDIR" "$PWD" >prolog
+    printf '#!/bin/sh\nexec env %s %s/all_reduce_perf -b 8 -e 8 --json %s/prolog.json\n' \
+        "${SANITIZER_SETTINGS[*]@Q}" "$BUILDDIR" "$PWD" >prolog
     chmod +x prolog
     # shellcheck disable=SC2016 # for the inner shell
     CLUSTER_PROLOG=$PWD/prolog run slurm 1 bash -ec 'for mpi in none pmix; do srun --mpi=$mpi "$@"; done' - \
@@ -105,7 +106,7 @@ write_node_check() {
 #!/bin/bash
 export PATH='$BUILDDIR':/usr/bin:/bin BUILDDIR='$BUILDDIR' REPORTS='$PWD/reports' GPUS=2 SLURM_CONF=/run/cluster/slurm.conf
 [[ \$SLURMD_NODENAME != node1 ]] || export STANDIN_FAULT=corrupt STANDIN_FAULT_RANK=1
-'$ROOT/tests/standin/run' 2 '$ROOT/scripts/examples/slurm-check-node.sh'
+env ${SANITIZER_SETTINGS[*]@Q} '$ROOT/tests/standin/run' 2 '$ROOT/scripts/examples/slurm-check-node.sh'
 status=\$?
 echo \$status >'$PWD'/\$SLURMD_NODENAME.status
 exit \$status
