@@ -13,7 +13,14 @@
 #include "verify/host.h"
 #include "verify/pattern.h"
 
-enum { BYTES = 64 << 20, ROUNDS = 7, FEW_RANKS = 2, MANY_RANKS = 4096 };
+enum {
+    BYTES = 64 << 20,
+    CACHED_BYTES = 128 << 10,
+    LINE_BYTES = 64,
+    ROUNDS = 7,
+    FEW_RANKS = 2,
+    MANY_RANKS = 4096
+};
 
 struct speeds {
     double fill, check;
@@ -40,22 +47,38 @@ static double time_memcpy(void) {
     return seconds;
 }
 
+struct workload {
+    struct region regions[2];
+    struct tally tally;
+};
+
+static struct pass pass_over(struct workload *workload, size_t bytes, struct data_pattern pattern,
+                             bool moved) {
+    *workload = (struct workload){.regions = {{.address = (uintptr_t)input,
+                                               .bytes = bytes,
+                                               .content = moved ? CONTENT_NOISE : CONTENT_INPUT},
+                                              {.address = (uintptr_t)output,
+                                               .bytes = bytes,
+                                               .content = moved ? CONTENT_NOISE : CONTENT_RESULT}}};
+    return (struct pass){.pattern = pattern,
+                         .slots = 1,
+                         .tiles_per_slot = number_tiles(workload->regions, 2),
+                         .region_count = 2,
+                         .regions = workload->regions,
+                         .tally = &workload->tally};
+}
+
+static void expect_accepted(const struct pass *pass, uint64_t checks) {
+    if (pass->tally->wrong[MISMATCH_WRONG_VALUE] ||
+        pass->tally->tiles != checks * pass->tiles_per_slot) {
+        fputs("\npasses: the check does not accept the fill\n", stderr);
+        exit(COLLMARK_WRONG_DATA);
+    }
+}
+
 static struct speeds measure(enum instruction_set set, struct data_pattern pattern, bool moved) {
-    struct region regions[] = {
-        {.address = (uintptr_t)input,
-         .bytes = BYTES,
-         .content = moved ? CONTENT_NOISE : CONTENT_INPUT},
-        {.address = (uintptr_t)output,
-         .bytes = BYTES,
-         .content = moved ? CONTENT_NOISE : CONTENT_RESULT},
-    };
-    struct tally tally = {0};
-    struct pass pass = {.pattern = pattern,
-                        .slots = 1,
-                        .tiles_per_slot = number_tiles(regions, 2),
-                        .region_count = 2,
-                        .regions = regions,
-                        .tally = &tally};
+    struct workload workload;
+    struct pass pass = pass_over(&workload, BYTES, pattern, moved);
     double fills[ROUNDS], checks[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         pass.first_operation++;
@@ -67,11 +90,46 @@ static struct speeds measure(enum instruction_set set, struct data_pattern patte
         checks[round] = copy / (cpu_seconds() - filled);
         fills[round] = copy / (filled - start);
     }
-    if (tally.wrong[MISMATCH_WRONG_VALUE] || tally.tiles != ROUNDS * pass.tiles_per_slot) {
-        fputs("\npasses: the check does not accept the fill\n", stderr);
-        exit(COLLMARK_WRONG_DATA);
-    }
+    expect_accepted(&pass, ROUNDS);
     return (struct speeds){summarise(fills, ROUNDS).median, summarise(checks, ROUNDS).median};
+}
+
+/* What a sweep does between two float sums, on as many buffers of `bytes` as make up BYTES. */
+static double time_check_and_fill(size_t bytes) {
+    struct workload workload;
+    struct pass pass =
+        pass_over(&workload, bytes, pattern_for(COLLMARK_FLOAT, COLLMARK_SUM, FEW_RANKS), false);
+    host_fill(best_instruction_set(), &pass);
+    double start = cpu_seconds();
+    for (size_t done = 0; done < BYTES; done += bytes) {
+        struct pass last = pass;
+        pass.first_operation++;
+        host_check_and_fill(best_instruction_set(), &last, &pass);
+    }
+    double seconds = cpu_seconds() - start;
+    expect_accepted(&pass, BYTES / bytes);
+    return seconds;
+}
+
+/* One byte of each cache line, so that memory does all its work and the core almost none. */
+static double time_read_and_write(volatile uint8_t *buffer) {
+    double start = cpu_seconds();
+    for (size_t i = 0; i < BYTES; i += LINE_BYTES)
+        buffer[i]++;
+    return cpu_seconds() - start;
+}
+
+static void print_limits(void) {
+    enum { PAIRS = 31 };
+    double arithmetic[PAIRS], memory[PAIRS];
+    for (int pair = 0; pair < PAIRS; pair++) {
+        double whole = time_check_and_fill(BYTES);
+        memory[pair] = (time_read_and_write(input) + time_read_and_write(output)) / whole;
+        arithmetic[pair] = time_check_and_fill(CACHED_BYTES) / whole;
+    }
+    printf("Shares of the time to check and refill a float sum, in %d pairs\n", PAIRS);
+    printf("  the same work within the cache       %.2f\n", summarise(arithmetic, PAIRS).median);
+    printf("  only reading and writing the buffers %.2f\n", summarise(memory, PAIRS).median);
 }
 
 static double target_for(enum collmark_type type, enum collmark_reduction reduction) {
@@ -132,5 +190,6 @@ int main(int argc, char **argv) {
     printf(
         "  %s, the code that this machine runs, meets %d of %d targets; memcpy ran at %.1f GB/s\n",
         instruction_set_name(best), figures_met, figures, 1e-9 * BYTES * copies / copy_seconds);
+    print_limits();
     return 0;
 }
