@@ -87,7 +87,7 @@ static status run_row(struct sweep *sweep, size_t bytes) {
         else
             TRY(measure_half(perf, &test, bytes, (struct own_gate){0}, half));
         sweep->ran |= !half->skipped;
-        if (half->groups && !half->skipped && perf->gates.count)
+        if (half->groups && !half->skipped)
             note_peaks(sweep, half, bytes, in_place);
         FOR_EACH(row, half->groups, half->group_count) {
             perf->chosen->ran |= !half->skipped && !result_is_empty(row);
@@ -118,7 +118,7 @@ static status run_sizes(struct sweep *sweep) {
         TRY(run_row(sweep, bytes));
         skipped += bytes > perf->fitting_bytes;
     } while (skipped < MAX_SKIPPED_SIZES && plan_next_size(&perf->options, &bytes));
-    return perf->gates.count ? judge_peaks(sweep) : COLLMARK_OK;
+    return judge_peaks(sweep);
 }
 
 status sweep_run(struct perf *perf, const struct test_case *series, size_t count, double seconds) {
