@@ -12,15 +12,9 @@
 #include "util/status.h"
 #include "verify/host.h"
 #include "verify/pattern.h"
+#include "verify/tile.h"
 
-enum {
-    BYTES = 64 << 20,
-    CACHED_BYTES = 128 << 10,
-    LINE_BYTES = 64,
-    ROUNDS = 7,
-    FEW_RANKS = 2,
-    MANY_RANKS = 4096
-};
+enum { BYTES = 64 << 20, CACHED_BYTES = 128 << 10, ROUNDS = 7, FEW_RANKS = 2, MANY_RANKS = 4096 };
 
 struct speeds {
     double fill, check;
@@ -94,7 +88,7 @@ static struct speeds measure(enum instruction_set set, struct data_pattern patte
     return (struct speeds){summarise(fills, ROUNDS).median, summarise(checks, ROUNDS).median};
 }
 
-/* What a sweep does between two float sums, on as many buffers of `bytes` as make up BYTES. */
+/* What a sweep does between two float sums, repeated on buffers of `bytes` until BYTES are done. */
 static double time_check_and_fill(size_t bytes) {
     struct workload workload;
     struct pass pass =
@@ -114,7 +108,7 @@ static double time_check_and_fill(size_t bytes) {
 /* One byte of each cache line, so that memory does all its work and the core almost none. */
 static double time_read_and_write(volatile uint8_t *buffer) {
     double start = cpu_seconds();
-    for (size_t i = 0; i < BYTES; i += LINE_BYTES)
+    for (size_t i = 0; i < BYTES; i += CACHE_LINE)
         buffer[i]++;
     return cpu_seconds() - start;
 }
